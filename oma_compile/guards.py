@@ -9,8 +9,10 @@ from typing import Any
 
 from oma_compile import disk
 from oma_compile.document import Document
+from oma_compile.edit import jsonc
 from oma_compile.place import Desired
 from oma_compile.reconcile import Replacement, ordered_maps
+from oma_compile.render import DROPPED
 from oma_compile.values import lookup
 from oma_compile.write import Write
 from oma_schemas import secrets
@@ -23,6 +25,8 @@ from oma_targets import TARGETS
 
 _STORE = "keep it with `oma vault store NAME` and give its credential `vault: NAME`"
 _EXPORT_OR_STORE = f"export the secret under that name, or {_STORE}"
+
+_WEAKENINGS = (("deny", "ask"), ("deny", "allow"), ("ask", "allow"))
 
 # Gives a credential's value by its name, or raises `Trouble`.
 Resolve = Callable[[str, Sources], str]
@@ -117,20 +121,29 @@ def check_shadows(
         for earlier, later in combinations(rules if isinstance(rules, dict) else (), 2):
             is_mixed = (earlier in claims) != (later in claims)
             if is_mixed and fnmatchcase(earlier, later) and rules[earlier] != rules[later]:
-                problems.warn(
+                # The guard holds oma's own `deny` anyway, and `native` is the user's own word.
+                weakens = (rules[earlier], rules[later]) in _WEAKENINGS
+                is_safe = earlier in claims and rules[earlier] == "deny"
+                is_safe |= later in claims and claims[later].resource.startswith("native.")
+                fix = f"move `{earlier}` below it in the file, if that is not what you want"
+                if weakens and later in claims:
+                    fix = f"give the config the rule `{earlier}` too, and oma keeps both in order"
+                (problems.error if weakens and not is_safe else problems.warn)(
                     f"in {document.name}, {dotted((*parent, later))} overrides the rule "
                     f"`{earlier}` above it, since the last match wins",
                     (claims.get(earlier) or claims[later]).source(),
-                    f"move `{earlier}` below it in the file, if that is not what you want",
+                    fix,
                 )
 
 
-def check_readable(document: Document, text: str, problems: Diagnostics) -> None:
-    """Warn of what keeps the agent from reading oma's part of a file."""
+def check_readable(document: Document, text: str, problems: Diagnostics, *, protects: bool) -> None:
+    """Report what keeps the agent from reading oma's part of a file."""
     at = Source(document.name)
     for liberty in sorted(document.liberties.difference(document.file.tolerates)):
-        message = f"{document.name} has {liberty}, so the agent that it is for cannot read it"
-        problems.warn(message, at, f"remove the {liberty.removeprefix('a ')}")
+        report = problems.error if protects else problems.warn
+        effect = DROPPED if protects else "so the agent that it is for cannot read it"
+        fix = f"remove the {liberty.removeprefix('a ')}"
+        report(f"{document.name} has {liberty}, {effect}", _first(liberty, document), fix)
     for target in TARGETS.values():
         limit = target.instructions.max_bytes
         if (
@@ -140,6 +153,15 @@ def check_readable(document: Document, text: str, problems: Diagnostics) -> None
         ):
             message = f"{target.title} reads only the first {limit:,} bytes of {document.name}"
             problems.warn(message, at, "shorten the file")
+
+
+def _first(liberty: str, document: Document) -> Source:
+    text, offset = document.text, 0
+    if liberty != "a byte order mark":
+        offset = jsonc.first_offset(text, liberty)
+    return Source(
+        document.name, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
+    )
 
 
 def check_writable(write: Write, problems: Diagnostics) -> None:

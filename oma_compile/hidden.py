@@ -1,7 +1,7 @@
 """Warn where a file that is there only for oma keeps an agent from reading one of the user's."""
 
 from oma_compile.edit import text
-from oma_compile.workspace import Workspace
+from oma_compile.workspace import HOOK_RUNNER, Workspace
 from oma_schemas.claims import Claim
 from oma_schemas.diagnostics import Diagnostics
 from oma_schemas.resources import Scope
@@ -12,7 +12,9 @@ from oma_targets import TARGETS
 def warn_of_hidden(
     claims: list[Claim], scope: Scope, workspace: Workspace, problems: Diagnostics
 ) -> None:
-    for name, file in dict.fromkeys((claim.target, claim.file) for claim in claims):
+    for name, file in dict.fromkeys(
+        (claim.target, claim.file) for claim in claims if claim.file != HOOK_RUNNER
+    ):
         if not (others := TARGETS[name].hides.get(file)):
             continue
         own = workspace.in_use(file, scope)

@@ -103,8 +103,12 @@ def _server_claim(
         warn_left_out(server.title, server.node, target, gap, problems)
         return Claim(target.name, table.file, "gap", path, None, server.node, resource=server.title)
     server, entry, variables = spelled.server, spelled.entry, spelled.variables
+    unfiltered: dict[str, str] = {}
     for part in table.gaps(server):
-        warn_of_gap(server.title, server.node, target, part, problems)
+        if part.at[:1] == ("tools",):
+            unfiltered |= dict.fromkeys(part.at[1:2] or ("allow", "deny"), part.reason)
+        else:
+            warn_of_gap(server.title, server.node, target, part, problems)
     if native := server.native.get(target.name):
         at = server.node.nearest("native", target.name)
         entry = overlaid(entry, _spelled(native, table.syntax, target, at, problems))
@@ -127,6 +131,7 @@ def _server_claim(
         variables=variables,
         yields=server.yields,
         resource=server.title,
+        unfiltered=unfiltered,
     )
 
 
@@ -156,6 +161,7 @@ def _filter_claims(
             origin,
             ordered_from=ordered_from(target, need.path),
             resource=server.title,
+            protects=True,
         )
 
 

@@ -10,11 +10,13 @@ from pathlib import Path
 from oma_compile import __version__, disk
 from oma_compile.document import Document
 from oma_compile.lower import warn_left_out, warn_of_gap
+from oma_compile.manual_skills import can_keep_manual, marked, marker, stand_in
 from oma_compile.workspace import TEXT, Workspace
 from oma_schemas.claims import Claim
 from oma_schemas.diagnostics import Diagnostics
 from oma_schemas.files import WHOLE, NativeFile
-from oma_schemas.resources import Instruction, Resources, Scope
+from oma_schemas.resources import Instruction, Prompt, Resources, Scope, Skill
+from oma_schemas.tree import Node
 from oma_targets import OMARCHY, OMARCHY_PLUGIN, TARGETS
 from oma_targets.target import Paged, Pages, Target, Unsupported
 
@@ -25,38 +27,55 @@ def route_skills(resources: Resources, workspace: Workspace, problems: Diagnosti
     scope = resources.scope
     reads = {name: _names(TARGETS[name].skills, scope, workspace) for name in resources.targets}
     for skill in resources.skills:
+        sources = [f for own in reads.values() for f in own if _is_source(skill, f, workspace)]
         filled: dict[str, list[str]] = {}
+        takers: list[str] = []
         # Agents with the least choice go first, so that the others can share their folders.
         for name in sorted((n for n in reads if n in skill.targets), key=lambda n: len(reads[n])):
-            if not reads[name]:
-                gap = Unsupported(f"it has no skills at {scope} scope")
+            gap = None if reads[name] else Unsupported(f"it has no skills at {scope} scope")
+            if skill.manual and not can_keep_manual(TARGETS[name]):
+                gap = gap or Unsupported("it cannot keep a skill from the model")
+            if gap:
                 warn_left_out(skill.title, skill.node, TARGETS[name], gap, problems)
-            elif not any(
-                _real(f"{folder}/{skill.name}/SKILL.md", workspace)
-                == disk.real(Path(skill.folder, "SKILL.md"))
-                or _real(folder, workspace) == Path(skill.folder).parent
-                for folder in reads[name]
-            ):
+                continue
+            takers.append(name)
+            if set(sources).isdisjoint(reads[name]):
                 folder = next((each for each in reads[name] if each in filled), reads[name][0])
                 filled.setdefault(folder, []).append(name)
-        for folder, (first, *others) in filled.items():
-            for name, folders in reads.items():
-                if name not in skill.targets and folder in folders:
-                    message = f"{name} will see {skill.title} all the same: it also reads {folder}"
+        for folder in dict.fromkeys([*filled, *sources]):
+            readers = [name for name in reads if folder in reads[name]]
+            for name in (name for name in readers if name not in takers):
+                message = f"{name} will see {skill.title} all the same: it also reads {folder}"
+                if skill.manual and not can_keep_manual(TARGETS[name]):
+                    problems.warn(message, skill.node.place, "switch it off in that agent")
+                elif folder in filled:
                     problems.inform(message, skill.node.nearest("targets").place)
-            for path, asset in skill.files.items():
-                claim = Claim(
-                    first,
-                    TEXT,
-                    "key",
-                    WHOLE,
-                    asset.content,
-                    skill.node,
-                    resource=skill.title,
-                    executable=asset.executable,
-                    sharers=tuple(others),
-                )
+            files = dict(skill.files) if folder in filled else {}
+            owners = filled.get(folder) or [n for n in readers if TARGETS[n].manual_skills]
+            for name in readers:
+                files |= marked(skill, TARGETS[name], problems, is_source=folder not in filled)
+            for path, asset in files.items():
+                claim = _file_claim(owners[0], asset.content, skill.title, skill.node)
+                claim = replace(claim, executable=asset.executable, sharers=tuple(owners[1:]))
+                claim = replace(claim, protects=path not in skill.files)
                 yield workspace.open(f"{folder}/{skill.name}/{path}", TEXT), claim
+        for target in (TARGETS[name] for name in takers):
+            folder = next(each for each in (*sources, *filled) if each in reads[target.name])
+            if command := stand_in(skill, f"{folder}/{skill.name}", target):
+                wanting = [(target, target.commands)]
+                for file, claim in _route(command, wanting, "commands", scope, workspace, problems):
+                    yield file, replace(claim, resource=skill.title, protects=True)
+
+
+def _is_source(skill: Skill, folder: str, workspace: Workspace) -> bool:
+    """Whether an agent that reads a folder finds the skill's source there, or a link to it."""
+    main = _real(f"{folder}/{skill.name}/SKILL.md", workspace)
+    source = Path(skill.folder)
+    return main == disk.real(source / "SKILL.md") or _real(folder, workspace) == source.parent
+
+
+def _file_claim(target: str, text: str, resource: str, node: Node) -> Claim:
+    return Claim(target, TEXT, "key", WHOLE, text, node, resource=resource)
 
 
 def route_plugin(resources: Resources, workspace: Workspace) -> _Placed:
@@ -66,7 +85,7 @@ def route_plugin(resources: Resources, workspace: Workspace) -> _Placed:
 
     (folder,) = workspace.names(OMARCHY_PLUGIN, "user")
     for path, text in omarchy.files(plugin, __version__).items():
-        claim = Claim(OMARCHY, TEXT, "key", WHOLE, text, plugin.node, resource="assistant")
+        claim = _file_claim(OMARCHY, text, "assistant", plugin.node)
         yield workspace.open(f"{folder}/{path}", TEXT), claim
 
 
@@ -139,8 +158,13 @@ def _route(
         for part in pages.gaps(thing):
             warn_of_gap(thing.title, thing.node, target, part, problems)
         holding.add(_real(folder, workspace))
-        claim = Claim(target.name, TEXT, "key", WHOLE, text, thing.node, resource=thing.title)
+        claim = _file_claim(target.name, text, thing.title, thing.node)
         yield workspace.open(name, TEXT), claim
+        way = target.manual_skills
+        is_skill = isinstance(thing, Prompt) and thing.is_manual and pages.suffix == "/SKILL.md"
+        if is_skill and way and way.marker:
+            beside = workspace.open(f"{folder}/{thing.name}/{way.marker}", TEXT)
+            yield beside, replace(claim, value=marker(way).content)
 
 
 def _names(folders: Sequence[NativeFile], scope: Scope, workspace: Workspace) -> list[str]:

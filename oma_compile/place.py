@@ -11,8 +11,10 @@ from oma_compile.hidden import warn_of_hidden
 from oma_compile.instructions import route_instructions
 from oma_compile.ledger import KEYED, Address, FileLedger
 from oma_compile.lower import SettingsView, lower
-from oma_compile.lower_controls import filters_last, lower_controls
+from oma_compile.lower_controls import filters_last, lower_hooks, lower_switches
+from oma_compile.manual_skills import hiding_claims
 from oma_compile.pages import route_pages, route_plugin, route_skills
+from oma_compile.protections import lower_permissions
 from oma_compile.shared_servers import share_servers
 from oma_compile.values import ABSENT, Draft, digest, lookup, overlaid, same
 from oma_compile.workspace import GITIGNORE, Workspace
@@ -52,11 +54,13 @@ def locate_claims(
     resources = compiled.resources
     settings_of = _settings_view(resources, workspace, owned)
     os, is_nested = workspace.host.os, compiled.project.root != compiled.project.repository
-    claims = [
-        *lower(resources, os, settings_of, problems),
-        *lower_controls(resources, os, is_nested, problems),
-    ]
-    claims = share_servers(filters_last(claims), resources, workspace, owned, problems)
+    claims = list(lower(resources, os, settings_of, problems))
+    claims = share_servers(claims, resources, workspace, owned, problems)
+    protections = lower_permissions(resources, claims, settings_of, is_nested, problems)
+    hooked = replace(resources, hooks=(*resources.hooks, *filter(None, [protections.guard])))
+    claims += lower_hooks(hooked, os, settings_of, is_nested, problems)
+    claims += [*protections.claims, *hiding_claims(resources), *lower_switches(resources, problems)]
+    claims = filters_last(claims)
     warn_of_hidden(claims, resources.scope, workspace, problems)
     blocks, rules = route_instructions(
         resources, compiled.sources, settings_of, workspace, problems
@@ -154,7 +158,8 @@ def _merged(document: Document, claims: list[Claim], problems: Diagnostics) -> D
                 claim.source(),
                 "limit its `targets` to one of them",
             )
-        desired[address_of(claim)] = replace(first, sharers=(*first.sharers, claim.target))
+        sharers, protects = (*first.sharers, claim.target), first.protects or claim.protects
+        desired[address_of(claim)] = replace(first, sharers=sharers, protects=protects)
     return desired
 
 

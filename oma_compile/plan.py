@@ -215,10 +215,11 @@ def _plan_file(
         | {address.path: displaced[address].spelling for address in outcome.restored},
     )
     text, seams = splice(document, outcome.data, hints, owned.seams)
-    if text != document.text:
+    protects = any(claim.protects for claim in situation.desired.values())
+    if text != document.text or (protects and document.file.is_dropped_whole):
         check_schema(document, outcome.data, situation.desired, problems, outcome.restored)
     if situation.desired:
-        guards.check_readable(document, text, problems)
+        guards.check_readable(document, text, problems, protects=protects)
         guards.check_shadows(document, outcome.data, situation.desired, problems)
 
     created = owned.created or document.content is None
@@ -226,7 +227,8 @@ def _plan_file(
         seams = {}  # the file goes with the last claim, so there is no layout to return to
     is_blank = not text.strip() if document.is_prose else not text.strip("{} \t\r\n")
     is_gone = not outcome.data if document.is_whole else created and is_blank
-    if is_gone and document.name.startswith(".agents/skills/") and not situation.going_back:
+    is_skill = document.name.startswith(".agents/skills/") and document.path.name == "SKILL.md"
+    if is_gone and is_skill and not situation.going_back:
         folder = "/".join(document.name.split("/")[:3])
         message = f"{folder} is oma's copy of a skill, and so is no source"
         problems.inform(message, fix="to keep what goes, copy it to a folder of your own first")

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from oma_compile.config.yaml_tree import parse_json
 from oma_compile.document import Document, malformed
 from oma_compile.edit import text as blocks
 from oma_compile.edit.edits import Append, Discard, Edit, Malformed, Put, Remove, Replace, Seams
@@ -13,9 +14,11 @@ from oma_compile.ledger import Address
 from oma_compile.values import ABSENT, lookup, same
 from oma_schemas import native
 from oma_schemas.claims import Claim
-from oma_schemas.diagnostics import Diagnostics, trouble
+from oma_schemas.diagnostics import Diagnostics, Trouble, trouble
 from oma_schemas.frozen import frozen
-from oma_schemas.tree import KeyPath, Source, dotted
+from oma_schemas.tree import KeyPath, Source, Trail, dotted
+
+DROPPED = "so the agent ignores the whole file, and with it a deny or a guard"
 
 
 @frozen
@@ -137,7 +140,7 @@ def check_schema(
     problems: Diagnostics,
     restored: Collection[Address] = (),
 ) -> None:
-    """A fault that oma would introduce is an error; one that is there already is a warning."""
+    """A fault that oma would introduce is an error, as is one that drops a protection."""
     schema = document.file.schema
     faults = native.faults(schema, data) if schema else []
     if not schema or not faults:
@@ -149,12 +152,22 @@ def check_schema(
         keys = _without_indexes(fault)[0]
         is_theirs = any(keys[: len(address.path)] == address.path for address in restored)
         if is_theirs or _without_indexes(fault) in known:
-            problems.warn(
-                message, Source(document.name), "oma did not write this; correct it by hand"
-            )
+            fix = "oma did not write this; correct it by hand"
+            if document.file.is_dropped_whole and any(c.protects for c in desired.values()):
+                problems.error(f"{message}, {DROPPED}", _location(document, fault.path), fix)
+            else:
+                problems.warn(message, Source(document.name), fix)
         else:
             fix = "correct it, or the agent would reject the file"
             problems.error(message, _blame(keys, desired) or Source(document.name), fix)
+
+
+def _location(document: Document, path: Trail) -> Source:
+    """Of a value in a JSON file."""
+    try:
+        return parse_json(document.text, document.name, Diagnostics()).nearest(*path).place
+    except Trouble:
+        return Source(document.name)
 
 
 def _without_indexes(fault: native.Fault) -> tuple[KeyPath, str]:

@@ -54,10 +54,13 @@ def _moved(
     claims: list[Claim], guests: list[Target], host: Target, is_used: bool, problems: Diagnostics
 ) -> list[Claim]:
     file, joint = host.servers.file, _entries(claims, host)
+    visiting = {guest.name for guest in guests}
+    claims = [
+        _acceptable(c, host) if c.kind == "entry" and c.target in visiting else c for c in claims
+    ]
     sharers = [host.name, *(guest.name for guest in guests)]
     for guest in guests:
-        for name, own in _entries(claims, guest).items():
-            claim = _acceptable(own, host, problems)
+        for name, claim in _entries(claims, guest).items():
             if name in joint:
                 value = _joint(joint[name], claim, sharers, problems)
                 joint[name] = replace(joint[name], value=value)
@@ -81,17 +84,14 @@ def _moved(
     ]
 
 
-def _acceptable(claim: Claim, host: Target, problems: Diagnostics) -> Claim:
+def _acceptable(claim: Claim, host: Target) -> Claim:
     """In a remote entry Claude Code has a `tools` of its own, and refuses Copilot's list."""
     if "url" not in claim.value or "tools" not in claim.value:
         return claim
-    problems.warn(
-        f"{claim.resource}.tools.allow has no effect in {claim.target}: it reads the server from "
-        f"{host.servers.file.project[0]}, where {host.title} would refuse the list",
-        claim.source(("tools",)),
-        "list the unwanted tools under `deny`",
-    )
-    return replace(claim, value={k: v for k, v in claim.value.items() if k != "tools"})
+    file = host.servers.file.project[0]
+    reason = f"it reads the server from {file}, where {host.title} would refuse the list"
+    value = {k: v for k, v in claim.value.items() if k != "tools"}
+    return replace(claim, value=value, unfiltered={"allow": reason})
 
 
 def _joint(

@@ -21,11 +21,18 @@ from oma_compile.place import (
     locate_claims,
 )
 from oma_compile.values import digest, same
-from oma_compile.workspace import GITIGNORE, BlankWorkspace, Workspace
+from oma_compile.workspace import (
+    GITIGNORE,
+    HOOK_RUNNER,
+    LOCAL_GUARD_RULES,
+    BlankWorkspace,
+    Workspace,
+)
 from oma_schemas.claims import Claim
 from oma_schemas.diagnostics import Diagnostics
 from oma_schemas.tree import Node, Source
 from oma_targets import TARGETS
+from oma_targets.holding import GUARD_RULES
 
 _FIX = "set `generated: ignored` or `scope: user`, or move it out of the overlay or local file"
 
@@ -47,7 +54,19 @@ def place_with_machine_values(
         (document, claim), old, new = after.get(key) or before[key], before.get(key), after.get(key)
         if old and new and same(old[1].value, new[1].value):
             continue
-        if moved := _moved(document, claim, old is not None, new is not None, workspace):
+        if claim.file == HOOK_RUNNER:
+            continue  # A machine that applied a hook of its own has oma.
+        has_home = claim.kind == "entry" and new and TARGETS[claim.target].uncommitted
+        if has_home and not _is_users_own(claim, compiled):
+            local = compiled.project.local.name
+            problems.error(
+                f"{claim.resource} depends on this machine, so {claim.target} would get it in your "
+                "own settings, and start it without its trust prompt",
+                _machine_source(claim, compiled, shared),
+                f"to accept that, give it `enable: true` in {local}, and keep that out of git; "
+                f"else {_FIX}",
+            )
+        elif moved := _moved(document, claim, old is not None, new is not None, workspace):
             private.append(moved)
         else:
             at = _machine_source(claim, compiled, shared)
@@ -76,6 +95,13 @@ def _indexed(placed: Placed) -> dict[tuple[str, str, Address], tuple[Document, C
     }
 
 
+def _is_users_own(claim: Claim, compiled: Compiled) -> bool:
+    """Whether a file that no clone or pull can bring names the server."""
+    trees = (layer.tree for layer in compiled.modules.layers)
+    named = (tree.find("mcp", "servers", claim.path[-1]) for tree in trees)
+    return any(node and node.place.file in compiled.modules.own_files for node in named)
+
+
 def _moved(
     document: Document, claim: Claim, was_there: bool, is_wanted: bool, workspace: Workspace
 ) -> tuple[Document, Claim] | None:
@@ -92,6 +118,8 @@ def _moved(
         file = own.settings
     elif claim.file == target.settings and is_wanted and not (claim.key and was_there):
         file = own.settings
+    elif claim.file == GUARD_RULES and is_wanted:
+        file = LOCAL_GUARD_RULES
     elif document.file == target.instructions.file and not was_there:
         file = own.instructions
         # Creating that file would switch off a fallback that the agent is reading.

@@ -14,14 +14,18 @@ from oma_compile.ledger import Address, FileLedger
 from oma_compile.values import digest, lookup
 from oma_schemas.diagnostics import Diagnostics, Trouble, trouble
 from oma_schemas.files import WHOLE, Folder, Format, NativeFile
+from oma_schemas.hook_call import LOCAL_RULES, RUNNER
 from oma_schemas.host import Host
 from oma_schemas.resources import Scope
 from oma_schemas.tree import Source
 from oma_targets import OMARCHY_PLUGIN, TARGETS
+from oma_targets.holding import GUARD_RULES
 
 GITIGNORE = NativeFile("gitignore", project=(".gitignore",))
 TEXT = NativeFile("text")
 SERENA_PROJECT = NativeFile("text", project=(".serena/project.yml",))
+HOOK_RUNNER = NativeFile("text", project=(RUNNER,))
+LOCAL_GUARD_RULES = replace(GUARD_RULES, project=(LOCAL_RULES,), user=())
 _SUFFIXES: dict[str, Format] = {
     ".json5": "json5",
     ".toml": "toml",
@@ -33,7 +37,12 @@ _SUFFIXES: dict[str, Format] = {
 
 def catalogue(scope: Scope, host: Host) -> dict[str, NativeFile]:
     """Every file that oma may write at a scope, by name."""
-    files = [GITIGNORE, *(file for target in TARGETS.values() for file in target.files)]
+    files = [
+        GITIGNORE,
+        HOOK_RUNNER,
+        GUARD_RULES,
+        *(file for target in TARGETS.values() for file in target.files),
+    ]
     # Of those that share a file, the first describes it.
     return {name: file for file in reversed(files) for name in file.names(scope, host)}
 
@@ -76,6 +85,7 @@ class Workspace:
         self.known = self._in_project | catalogue("user", host)
         self.known |= {n: f for each in targets for f in each.uncommitted_files for n in f.project}
         folders = {folder for target in targets for folder in target.folders} | {OMARCHY_PLUGIN}
+        self.known[LOCAL_RULES] = LOCAL_GUARD_RULES
         self.known[SERENA_PROJECT.project[0]] = SERENA_PROJECT
         self._project_folders = tuple(f"{name}/" for f in folders for name in f.project)
         self._user_folders = tuple(f"{name}/" for f in folders for name in self.names(f, "user"))

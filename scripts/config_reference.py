@@ -33,7 +33,7 @@ MORE = {
     "hooks": "hooks.md",
     "skills": "config.md#skills-subagents-and-commands",
     "subagents": "config.md#skills-subagents-and-commands",
-    "permissions": "config.md#permissions-variables-and-telemetry",
+    "permissions": "permissions.md",
     "imports": "modules.md#git-imports",
     "overlays": "modules.md#overlays",
 }

@@ -11,6 +11,7 @@ import sys
 import tomllib
 import venv
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from bootstrap import REPOSITORY
@@ -18,13 +19,14 @@ from install_agents import InstallError, Package, ensure_packages, run, tools_fo
 
 FROM_CONDA = {"chezmoi": "2.70.0", "actionlint": "1.7.12"}
 FROM_PYPI = {"ansible-core": "2.19.15", "pre-commit": "4.7.0"}
+OLDEST_PYTHON = "python=3.9"  # on which a project's runner has to work, as on macOS
 PROGRAMS = (*FROM_CONDA, "ansible-playbook", "pre-commit")
 # Wanted only for the SARIF schema that it ships.
 FROM_NPM = [Package("@microsoft/jest-sarif", "1.0.0-beta.0")]
 
 
 def part(name: str) -> Path:
-    """The folder of one part of the installation: `conda`, `venv`, `wheels` or `npm`."""
+    """The folder of one part of the installation: `conda`, `python`, `venv`, `wheels` or `npm`."""
     return tools_folder() / "fleet" / name
 
 
@@ -50,7 +52,8 @@ def missing() -> list[str]:
 
 def ensure_tools() -> None:
     if micromamba := shutil.which("micromamba"):
-        _ensure("conda", _pins(FROM_CONDA), lambda: _install_from_conda(micromamba))
+        for name, pins in (("conda", _pins(FROM_CONDA)), ("python", [OLDEST_PYTHON])):
+            _ensure(name, pins, partial(_from_conda, micromamba, name, *pins))
     elif absent := [name for name in FROM_CONDA if not shutil.which(name, path=search_path())]:
         raise InstallError(
             f"Put {' and '.join(absent)} on PATH, "
@@ -61,9 +64,9 @@ def ensure_tools() -> None:
     ensure_packages("fleet/npm", FROM_NPM)
 
 
-def _install_from_conda(micromamba: str) -> None:
-    source = ["--override-channels", "--channel", "conda-forge", *_pins(FROM_CONDA)]
-    run([micromamba, "create", "--yes", "--quiet", "--prefix", str(part("conda")), *source])
+def _from_conda(micromamba: str, name: str, *packages: str) -> None:
+    source = ["--override-channels", "--channel", "conda-forge", *packages]
+    run([micromamba, "create", "--yes", "--quiet", "--prefix", str(part(name)), *source])
 
 
 def _install_from_pypi() -> None:

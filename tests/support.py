@@ -18,6 +18,8 @@ OMA = [sys.executable, "-m", "oma_compile"]
 ALL_TARGETS = ["claude", "codex", "opencode", "gemini", "qwen", "cursor", "vscode"]
 
 NO_PROVIDERS = {"docs": "none", "code_intelligence": "none"}
+# These cannot be kept to a list of a server's tools.
+UNFILTERED = {"unenforced": ["cursor", "vscode"]}
 
 # Each target's project file for servers, and the key that holds them.
 SERVER_FILES = {

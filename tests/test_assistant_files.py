@@ -42,7 +42,7 @@ def servers(user, target):
 )
 def test_adding_changing_and_destroying_gives_the_bytes_back(project, user, target, before):
     user.write(FILES[target], before)
-    rules = {"deny": [{"shell": "git push"}, {"mcp": "db/drop"}]}
+    rules = {"deny": [{"shell": "git push"}, {"mcp": "db/drop"}], "unenforced": "openclaw"}
     for timeout in (5, 6):
         configure(project, target, hooks={"guard": GUARD | {"timeout": timeout}}, permissions=rules)
         project.run("apply", "--diff")
@@ -204,7 +204,8 @@ def test_a_field_that_would_stop_openclaw_is_refused(project, user):
 
 @pytest.mark.parametrize("target", FILES)
 def test_a_project_config_writes_nothing_and_says_so(project, user, target):
-    said = project.apply(**one_server([target]), permissions={"deny": [{"shell": "rm"}]}).err
+    rules = {"deny": [{"shell": "rm"}], "unenforced": target}
+    said = project.apply(**one_server([target]), permissions=rules).err
     assert "it has no such file at project scope" in said
     assert "NOT ENFORCED: deny shell `rm`" in said
     assert not (user / FILES[target]).exists()

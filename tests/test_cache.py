@@ -26,7 +26,7 @@ CONFIG = """
     mcp: {servers: {db: {command: db-server}}}
     overlays:
       - when: {tag: work}
-        config: {mcp: {servers: {jira: {command: jira, targets: [claude]}}}}
+        config: {native: {claude: {model: opus}}}
 """
 SKILL = "---\nname: {}\ndescription: Helps\n---\nHelp.\n"
 

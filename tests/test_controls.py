@@ -6,7 +6,7 @@ import pytest
 def test_permissions_unite_across_modules_and_join_the_users_own(project):
     original = '{"permissions": {"deny": ["WebFetch"]}}\n'
     project.write(".claude/settings.json", original)
-    project.write("m.yaml", "permissions: {deny: [{read: ./.env}, {shell: 'rm:*'}]}")
+    project.write("m.yaml", "permissions: {deny: [{read: ./.env}, {shell: 'dd:*'}]}")
     project.apply("""
         targets: [claude]
         imports: [m.yaml]
@@ -16,7 +16,14 @@ def test_permissions_unite_across_modules_and_join_the_users_own(project):
     """)
     assert project.data(".claude/settings.json")["permissions"] == {
         "allow": ["mcp__my_db__query"],
-        "deny": ["WebFetch", "Read(./.env)", "Bash(rm *)", "Edit(vendor/**)", "Read(//etc/shadow)"],
+        "deny": [
+            "WebFetch",
+            "Read(./.env)",
+            "Bash(dd:*)",
+            "Bash(rm *)",
+            "Edit(vendor/**)",
+            "Read(//etc/shadow)",
+        ],
     }
     project.run("destroy")
     assert project.read(".claude/settings.json") == original
@@ -29,16 +36,16 @@ def test_the_stricter_of_two_verdicts_wins_where_a_rule_is_a_key(project):
     assert (verdicts["git *"], verdicts["rm *"]) == ("allow", "deny")
 
 
-def test_a_rule_that_an_agent_cannot_enforce_is_loud(project):
-    rules = {"allow": [{"shell": "ls"}], "deny": [{"read": ".env"}]}
-    project.configure(targets=["claude", "copilot"], permissions=rules)
-    shown = project.run("plan").err
-    assert "warning: NOT ENFORCED: deny read `.env` is left out of copilot" in shown
-    assert "warning: allow shell `ls` is left out of copilot" in shown
+def test_a_rule_that_an_agent_cannot_take_is_loud(project):
+    project.configure(targets=["claude", "copilot"], permissions={"allow": [{"shell": "ls"}]})
+    assert "warning: allow shell `ls` is left out of copilot" in project.run("plan").err
     project.run("validate", "--strict", code=2)
 
+    project.configure(targets=["claude", "zed"], permissions={"deny": [{"read": ".env"}]})
+    assert "error: deny read `.env` cannot hold in zed" in project.run("validate", code=2).err
+
     rules = {"deny": [{"read": ".env", "targets": "claude"}]}
-    project.configure(targets=["claude", "copilot"], permissions=rules)
+    project.configure(targets=["claude", "zed"], permissions=rules)
     project.run("validate", "--strict")
 
 
@@ -53,6 +60,9 @@ def test_a_rule_that_an_agent_cannot_enforce_is_loud(project):
         ("permissions: {deny: [{shell: 'a) Bash(b'}]}", "first words"),
         ("permissions: {deny: [{read: '${HOME}/x'}]}", "cannot hold a reference"),
         ("permissions: {deny: [{read: ''}]}", "one line of text"),
+        ("permissions: {deny: [{shell: rm, unsandboxed: true}]}", "only a `shell` rule in `allow`"),
+        ("permissions: {unenforced: [zedd]}", "did you mean `zed`?"),
+        ("hooks: {oma-guard: {event: stop, command: 'true'}}", "oma's own hook"),
         ("permissions: {block: []}", "unknown key `block`"),
         ("env: {T: '${credentials.c}'}", "would reach every command"),
         ("env: {'A B': x}", "not a variable name"),

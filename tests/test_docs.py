@@ -221,7 +221,8 @@ def furnish(shell):
         **one_server(["claude"], command="true", env={"T": "${credentials.github}"})
         | {"providers": NO_PROVIDERS | {"semantic_memory": "local"}},
         credentials={"github": {"env": "GITHUB_TOKEN"}},
-        **load(hooks),
+        # `oma doctor` would fail on a guard that Codex has yet to trust.
+        hooks={name: hook | {"targets": "claude"} for name, hook in load(hooks)["hooks"].items()},
     )
     assert shell.type("oma apply")[0] == 0
 

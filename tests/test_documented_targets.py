@@ -9,6 +9,7 @@ import subprocess
 import pytest
 from ruamel.yaml import YAML
 
+from oma_schemas.hook_call import RULES as RULES_FILE
 from oma_targets import TARGETS
 from tests.support import REPOSITORY, one_server
 
@@ -156,7 +157,8 @@ def test_the_readers_of_one_server_file_get_an_entry_that_suits_them_all(project
 
 def test_copilots_list_of_tools_stays_out_of_a_remote_entry_that_claude_reads(project):
     config = one_server(["claude", "copilot"], url="https://x.org", tools={"allow": ["a"]})
-    assert "tools.allow has no effect in copilot" in project.apply(**config).err
+    project.apply(**config)
+    assert project.data(RULES_FILE)["copilot"] == {"filters": [{"server": "db", "allow": ["a"]}]}
     assert project.servers("claude") == {"db": {"type": "http", "url": "https://x.org"}}
 
 
@@ -175,10 +177,11 @@ def test_cursor_always_has_both_lists_of_rules(project):
         return project.data(".cursor/cli.json")["permissions"]
 
     assert apply(deny=[{"shell": "rm"}]) == {"allow": [], "deny": ["Shell(rm)"]}
-    assert apply(allow=[{"shell": "ls"}]) == {"allow": ["Shell(ls)"], "deny": []}
+    allow = [{"shell": "ls", "unsandboxed": True}]
+    assert apply(allow=allow) == {"allow": ["Shell(ls)"], "deny": []}
     project.write(".cursor/cli.json", {"permissions": {"allow": ["Shell(ls)"]}})
     project.run("plan", "--check", code=1)
-    assert apply(allow=[{"shell": "ls"}]) == {"allow": ["Shell(ls)"], "deny": []}
+    assert apply(allow=allow) == {"allow": ["Shell(ls)"], "deny": []}
     project.run("destroy")
     assert list(project.snapshot()) == ["oma-config.yaml"]
 
@@ -192,30 +195,40 @@ def test_cursors_empty_list_stays_beside_a_rule_of_the_users(project):
 
 
 @pytest.mark.parametrize(
-    ("target", "verdict", "rule", "words"),
+    ("target", "verdict", "rule", "has_own"),
     [
-        ("cursor", "ask", {"shell": "git push"}, "NOT ENFORCED"),
-        ("cursor", "deny", {"shell": "a:b c"}, "NOT ENFORCED"),
-        ("cursor", "deny", {"shell": "rm"}, "ONLY PARTLY ENFORCED"),
-        ("vscode", "deny", {"shell": "rm"}, "ONLY PARTLY ENFORCED"),
-        ("vscode", "deny", {"edit": "~/.bashrc"}, "NOT ENFORCED"),
-        ("antigravity", "deny", {"read": "*.pem"}, "NOT ENFORCED"),
-        ("antigravity", "deny", {"shell": "g++"}, "NOT ENFORCED"),
-        ("antigravity", "deny", {"shell": "rm"}, "ONLY PARTLY ENFORCED"),
-        ("kiro", "deny", {"shell": "[ -f"}, "NOT ENFORCED"),
-        ("windsurf", "ask", {"shell": "git"}, "ONLY PARTLY ENFORCED"),
-        ("zed", "deny", {"mcp": "db"}, "NOT ENFORCED"),
-        ("zed", "ask", {"read": ".env"}, "NOT ENFORCED"),
-        ("zed", "deny", {"read": "~/.ssh/**"}, "NOT ENFORCED"),
-        ("grok", "deny", {"read": "~/.ssh/**"}, "NOT ENFORCED"),
-        ("kimi", "deny", {"shell": "rm"}, "NOT ENFORCED"),
+        ("cursor", "ask", {"shell": "git push"}, False),
+        ("cursor", "deny", {"shell": "a:b c"}, False),
+        ("cursor", "deny", {"shell": "rm"}, True),
+        ("vscode", "deny", {"shell": "rm"}, True),
+        ("vscode", "deny", {"edit": "~/.bashrc"}, False),
+        ("antigravity", "deny", {"read": "*.pem"}, False),
+        ("antigravity", "deny", {"shell": "g++"}, False),
+        ("antigravity", "deny", {"shell": "rm"}, True),
+        ("kiro", "deny", {"shell": "[ -f"}, False),
+        ("windsurf", "ask", {"shell": "git"}, True),
+        ("zed", "deny", {"mcp": "db"}, False),
+        ("zed", "ask", {"read": ".env"}, False),
+        ("zed", "deny", {"read": "~/.ssh/**"}, False),
+        ("grok", "deny", {"read": "~/.ssh/**"}, False),
+        ("kimi", "deny", {"shell": "rm"}, False),
     ],
 )
-def test_a_guard_that_falls_short_says_so(project, user, target, verdict, rule, words):
-    shown = project.apply(scope="user", targets=[target], permissions={verdict: [rule]}).err
-    assert f"warning: {words}: {verdict}" in shown
-    written = [name for name in user.snapshot() if not name.startswith(".oma")]
-    assert bool(written) == (words != "NOT ENFORCED")
+def test_the_guard_takes_what_a_rule_leaves_open(project, user, target, verdict, rule, has_own):
+    project.configure(scope="user", targets=[target], permissions={verdict: [rule]})
+    if target == "zed":
+        assert "cannot hold in zed" in project.run("apply", code=2).err
+        return
+    project.run("apply")
+    [(tool, pattern)] = rule.items()
+    assert user.data(RULES_FILE) == {target: {verdict: [f"{tool} {pattern}"]}}
+    changes = project.run("destroy", "--json").json["changes"]
+    own = [
+        c
+        for c in changes
+        if RULES_FILE not in c["file"] and "hooks" not in c["file"] + str(c["path"])
+    ]
+    assert bool(own) == has_own
 
 
 RULES = {
@@ -266,7 +279,9 @@ def test_antigravity_takes_rules_in_its_clis_settings(project, user):
     ],
 )
 def test_zeds_regexes_match_what_the_rule_names(project, user, rule, tool, hits, misses):
-    project.configure(scope="user", targets=["zed"], permissions={"deny": [rule]})
+    project.configure(
+        scope="user", targets=["zed"], permissions={"deny": [rule], "unenforced": "zed"}
+    )
     project.run("apply", "--fact", "os=linux")
     tools = user.data(".config/zed/settings.json")["agent"]["tool_permissions"]["tools"]
     [written] = tools[tool]["always_deny"]

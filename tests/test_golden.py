@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from oma_schemas.hook_call import RUNNER
 from oma_targets import TARGETS
 from tests.support import REPOSITORY, Folder, without_providers
 
@@ -30,7 +31,8 @@ def test_output_matches_the_golden_folder(project, user, name):
             bytes(project.root), b"ROOT"
         )
         for path, content in written.items()
-        if content and not path.startswith(("oma", ".oma", "sources/"))
+        # The runner is a copy of oma's own source.
+        if content and not path.startswith(("oma", ".oma", "sources/", RUNNER))
     }
     expected = Folder(GOLDEN / name)
     if os.environ.get("OMA_TEST_RECORD"):

@@ -70,6 +70,7 @@ def test_the_script_reads_one_portable_event(tmp_path):
         "prompt": "",
         "tool": "shell",
         "command": "echo é \ud83d",
+        "paths": [],
         "tool_input": raw["tool_input"],
         "raw": raw,
     }
@@ -181,7 +182,9 @@ def test_a_failure_warns_unless_the_hook_says_block(command, tmp_path):
     warned = run(command)
     assert warned.denial is None
     assert warned.json["systemMessage"].startswith("oma: the hook `h` failed")
-    assert run(command, on_error="block").denial == warned.json["systemMessage"]
+    *failure, way_out = run(command, on_error="block").denial.split("\n")
+    assert failure == warned.json["systemMessage"].split("\n")
+    assert "`on_error: warn`" in way_out
 
 
 @pytest.mark.parametrize(
@@ -397,7 +400,7 @@ def test_a_stop_hook_blocks_once(agent):
 @pytest.mark.parametrize("agent", DIALECTS)
 def test_a_sample_is_the_same_event_for_every_agent(agent):
     payload = sample_payload(agent, "pre_tool", "/p", command="rm x")
-    event = Payload(agent, "pre_tool", payload).portable("/p", "/p")
+    event = Payload(agent, "pre_tool", payload).portable("/p")
     assert (event["tool"], event["command"], event["cwd"]) == ("shell", "rm x", "/p")
 
 

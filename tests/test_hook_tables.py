@@ -22,7 +22,10 @@ def items(agent, **keys):
 def test_the_grouped_shape():
     line = (
         "oma-hook guard --agent gemini --event pre_tool --tool shell --tool mcp --timeout 10 "
-        "--in .gemini/settings.json --run ./g; exit 0"
+        '--in .gemini/settings.json --run ./g ""# || '
+        'sh -c \'cd "${GEMINI_PROJECT_DIR:-.}"; '
+        "exec python3 -IS .agents/oma/hook --from .gemini/settings.json guard' || "
+        'printf \'{"systemMessage": "oma: the hook guard cannot run. Install python3 or oma."}\''
     )
     entry = {"type": "command", "command": line, "timeout": 15000}
     assert items("gemini", tools=["shell", "mcp"], timeout=10) == [
@@ -34,7 +37,10 @@ def test_the_flat_shapes():
     bare = {"tools": ["shell"], "timeout": 10, "portable": False}
     assert lower("cursor").keys == ((("version",), 1),)
     assert items("cursor", **bare) == [
-        (("hooks", "preToolUse"), {"matcher": "Shell", "command": "./g", "timeout": 10})
+        (
+            ("hooks", "preToolUse"),
+            {"matcher": "Shell|WriteShellStdin", "command": "./g", "timeout": 10},
+        )
     ]
     assert items("kimi", scope="user", **bare) == [
         (("hooks",), {"event": "PreToolUse", "matcher": "Bash", "command": "./g", "timeout": 10})
@@ -92,12 +98,11 @@ def test_a_hook_reads_back_or_is_reported_as_left_out(agent, event):
     [
         ("commandcode", {"event": "prompt"}, ("event",), True),
         ("kimi", {}, (), True),
-        ("codex", {"tools": ["read"]}, ("tools",), True),
-        ("codex", {"tools": ["read", "shell"]}, ("tools",), False),
+        ("antigravity", {"tools": ["mcp", "shell"]}, ("tools",), False),
         ("codex", {"event": "session_end", "timeout": 10}, ("timeout",), False),
         ("antigravity", {"tools": ["mcp"]}, ("tools",), True),
         ("kiro", {"event": "stop"}, ("event",), False),
-        ("windsurf", {"on_error": "block"}, ("on_error",), False),
+        ("windsurf", {"on_error": "block", "portable": False}, ("portable",), False),
         ("cursor", {"event": "prompt"}, ("event",), False),
         ("qwen", {"event": "session_end"}, ("event",), False),
         ("copilot", {"nested": True}, (), False),

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from oma_schemas.hook_call import FALLBACKS
 from tests.support import OMA
 
 GUARD = """\
@@ -29,7 +30,8 @@ def hooks(target, **commands):
 def commands(project, target):
     """Each group's command, or the last word of the one that oma-hook is given."""
     groups = project.data(FILES[target])["hooks"]["SessionStart"]
-    return [g["hooks"][0]["command"].split()[-1].strip('"') if g["hooks"] else None for g in groups]
+    calls = [g["hooks"][0]["command"].partition(FALLBACKS)[0] if g["hooks"] else "" for g in groups]
+    return [call.split()[-1].strip('"') if call else None for call in calls]
 
 
 def append_theirs(project, target, word):

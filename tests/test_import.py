@@ -16,6 +16,7 @@ from tests.support import (
     FAKE_KEY,
     OMA,
     SERVER_FILES,
+    UNFILTERED,
     Project,
     one_server,
     without_providers,
@@ -209,7 +210,8 @@ def test_tool_filters_come_from_the_settings_and_outlive_a_destroy(project):
 
     project.run("import")
 
-    assert declared(project)["db"]["tools"] == {"allow": ["read"], "deny": ["drop"]}
+    # Claude Code has every other tool, so OpenCode's list stays its own.
+    assert declared(project)["db"]["tools"] == {"deny": ["drop"]}
     assert is_settled(project)
     project.run("destroy")
     assert natives.items() <= project.snapshot().items()
@@ -430,7 +432,8 @@ def random_server(rng):
 def test_a_config_that_is_lost_comes_back_from_its_output(tmp_path_factory, rng):
     project = Project(tmp_path_factory.mktemp("round").resolve())
     servers = {name: random_server(rng) for name in ("one", "two", "three")}
-    project.apply(targets=rng.sample(ALL_TARGETS, rng.randint(1, 7)), mcp={"servers": servers})
+    targets = rng.sample(ALL_TARGETS, rng.randint(1, 7))
+    project.apply(targets=targets, mcp={"servers": servers}, permissions=UNFILTERED)
     (project / "oma-config.yaml").unlink()
     (project / "oma.lock").unlink(missing_ok=True)
     if not project.snapshot():
@@ -439,5 +442,8 @@ def test_a_config_that_is_lost_comes_back_from_its_output(tmp_path_factory, rng)
     result = project.run("import", "--json").json
 
     left = [each for each in result["not_imported"] if len(each["path"]) > 1]
+    # Beside an agent that lacks it, OpenCode's list of tools stays in its own settings.
+    lists = tuple(name for name in servers if "allow" in servers[name].get("tools", {}))
+    left = [e for e in left if e["path"][0] != "permission" or not e["path"][1].startswith(lists)]
     assert not left, json.dumps(servers)
     assert is_settled(project)

@@ -1,5 +1,7 @@
 """`oma import` of hooks, permissions, variables and the telemetry switch."""
 
+import re
+
 import pytest
 
 from tests.support import FAKE_KEY
@@ -17,6 +19,11 @@ def imported(project, *flags):
     """Import, check that no agent's file then changes, and return what was left by its path."""
     before = {n: data for n, data in project.snapshot().items() if not n.startswith("oma")}
     left = project.run("import", "--json", *flags).json["not_imported"]
+    # An agent whose own rule leaves something open gains the guard, and nothing else.
+    added = project.run("plan", "--json").actions
+    assert [file for _, file, _ in added if not re.search("agents/oma/|oma-guard", file)] == []
+    if added:
+        project.run("apply")
     assert is_settled(project)
     for command in ("apply", "destroy", "apply"):
         project.run(command)
@@ -37,6 +44,7 @@ def test_a_users_hook_is_adopted_where_it_stands(project):
         "tools": ["Bash"],
         "command": "./scripts/guard.sh",
         "timeout": 5,
+        "on_error": "warn",
         "portable": False,
         "targets": ["claude", "codex"],
     }
@@ -137,12 +145,15 @@ def test_a_rule_goes_only_to_the_agents_that_have_it(project):
     left = imported(project)
 
     assert config(project)["permissions"] == {
-        "allow": [{"shell": "git log"}, {"mcp": "db", "targets": ["claude"]}],
+        "allow": [
+            {"shell": "git log"},
+            {"shell": "npm test:*", "targets": ["claude"]},
+            {"mcp": "db", "targets": ["claude"]},
+        ],
         "deny": [{"read": ".env", "targets": ["claude"]}],
     }
     assert config(project)["mcp"]["servers"]["db"]["tools"] == {"deny": ["drop"]}
-    assert list(left) == [f"permissions.allow.{n}" for n in (1, 2, 3)]
-    assert "`Bash(npm test *)`" in left["permissions.allow.2"]
+    assert list(left) == [f"permissions.allow.{n}" for n in (1, 3)]
 
 
 def test_a_rule_that_would_have_to_move_is_left(project):
@@ -171,7 +182,9 @@ def test_a_verdict_that_was_edited_changes_for_that_agent_alone(project):
     project.apply(targets=["claude", "opencode"], permissions={"deny": [{"shell": "rm"}]})
     project.edit("opencode.json", '"deny"', '"allow"')
     project.run("import")
+    assert {action for action, _, _ in project.run("apply", "--json").actions} == {"delete"}
     assert is_settled(project)
+    assert not (project / ".agents").exists()
     assert config(project)["permissions"] == {
         "deny": [{"shell": "rm", "targets": ["claude"]}],
         "allow": [{"shell": "rm", "targets": ["opencode"]}],

@@ -7,7 +7,7 @@ import pytest
 
 from oma_compile.edit import yaml
 from oma_targets import TARGETS
-from tests.support import REPOSITORY, SERVER_FILES
+from tests.support import REPOSITORY, SERVER_FILES, UNFILTERED
 from tests.test_import import config, is_settled, random_server
 
 GOLDEN = REPOSITORY / "tests/golden"
@@ -109,7 +109,9 @@ def test_hand_edits_in_several_agents_settle_in_one_import(project, seed):
     rng = random.Random(seed)
     targets = rng.sample([name for name in SERVER_FILES if name != "codex"], rng.randint(2, 4))
     servers = {name: random_server(rng) | {"targets": targets} for name in ("one", "two")}
-    project.apply(targets=targets, providers=NO_PROVIDERS, mcp={"servers": servers})
+    project.apply(
+        targets=targets, providers=NO_PROVIDERS, mcp={"servers": servers}, permissions=UNFILTERED
+    )
     for file, key in (SERVER_FILES[name] for name in targets):
         data = project.data(file) if (project / file).exists() else {key: {}}
         for name in rng.choices(list(data[key]), k=rng.randint(0, 3)) if data.get(key) else ():

@@ -53,7 +53,7 @@ def test_machine_values_go_to_claudes_own_uncommitted_files(team, user):
     exclude = team.read(".git/info/exclude")
     local = {
         "vars": {"level": "debug"},
-        "mcp": {"servers": {"web": {"enable": False}}},
+        "mcp": {"servers": {"web": {"enable": False}, "db": {"enable": True}}},
         "instructions": {"mine": {"text": "Mine"}},
         "native": {"claude": {"model": "haiku"}},
     }

@@ -78,6 +78,7 @@ def test_configs_that_clash_in_a_users_file_are_refused_before_any_write(project
     for name in "ab":
         project.write(f"{name}/oma-config.yaml", one_server(["claude"]))
         project.write(f"{name}/oma-config.local.yaml", one_server(["claude"], "mine", command=name))
+    project.write(".gitignore", "oma-config.local.yaml\n")
     project.commit()
     assert "wants another projects." in project.run("apply", "--all", code=2).err
     assert project.git("status", "--short") == ""

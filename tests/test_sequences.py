@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oma_compile.edit import jsonc
-from tests.support import ALL_TARGETS, SERVER_FILES, Project
+from tests.support import ALL_TARGETS, SERVER_FILES, UNFILTERED, Project
 
 WORDS = st.text("ab \"\\\n\t#/{}[]=,é$@'", max_size=6).filter(lambda text: "${" not in text)
 VALUES = WORDS | st.sampled_from(["${TOKEN}", "x-${OTHER}"])
@@ -43,6 +43,7 @@ SETTING = st.recursive(
 CONFIGS = st.fixed_dictionaries(
     {
         "targets": st.lists(st.sampled_from(ALL_TARGETS), min_size=2, unique=True),
+        "permissions": st.just(UNFILTERED),
         "generated": st.sampled_from(["committed", "ignored"]),
         "mcp": st.fixed_dictionaries(
             {"servers": st.dictionaries(st.sampled_from(["a", "my.srv", "@s/b"]), STDIO | REMOTE)}

@@ -144,7 +144,7 @@ def _apply(run: _Run, approved: Plan | None) -> Plan:
     for path in applied.backups:
         problems.inform(f"what was not oma's in the part that it replaced is saved in {path}")
     if not applied.plan.conflicts:
-        problems.add(*advice(applied.plan))
+        problems.add(*advice(applied.plan, run.session.project()))
         run.task.after(applied.plan)
     return applied.plan
 

@@ -72,8 +72,8 @@ def _try(
     details = {"tool": hook.tools[0], **details} if hook.tools else details
     raw = samples.sample_payload(table.agent, hook.event, folder, **details)
     payload, call = Payload(table.agent, hook.event, raw), table.call(hook, resources.scope)
-    event, runs = payload.portable(folder, folder), payload.concerns(call.tools)
-    verdict = main.run(call, payload, event) if runs else Verdict("pass")
+    event, runs = payload.portable(folder, call.tools), payload.concerns(call.tools)
+    verdict = main.run(call, payload, folder) if runs else Verdict("pass")
     verdict = Verdict(verdict.kind, _without_secrets(verdict.text, hook))
     answers = {
         name: vars(answer(tables[name].agent, hook.event, verdict))

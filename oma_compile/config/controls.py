@@ -11,8 +11,9 @@ from oma_compile.config.references import VARIABLE_NAME, references, unescape
 from oma_schemas import config as model
 from oma_schemas import hook_scripts
 from oma_schemas.diagnostics import did_you_mean
+from oma_schemas.hook_call import GUARD
 from oma_schemas.hook_dialects import TOOL_EVENTS, TOOL_KINDS
-from oma_schemas.hooks import Hook
+from oma_schemas.hooks import Hook, usual_on_error
 from oma_schemas.resources import Export, Permission
 from oma_schemas.tree import Node, dotted
 
@@ -30,6 +31,8 @@ def declare_hooks(context: Context) -> Iterator[Hook]:
             problems.error(
                 "a hook cannot have this name", node.place, "use letters, digits and `-`"
             )
+        if name == GUARD:
+            problems.error(f"`{GUARD}` is the name of oma's own hook", node.place, "rename it")
         if declared.tools and declared.event not in TOOL_EVENTS:
             message = f"`tools` has no meaning at the event `{declared.event}`"
             problems.error(message, node.nearest("tools").place, "remove it")
@@ -42,7 +45,7 @@ def declare_hooks(context: Context) -> Iterator[Hook]:
             _command(declared.command, node.nearest("command"), context),
             {n: template_of(v, node.nearest("env", n), context) for n, v in declared.env.items()},
             int(timeout) if timeout and timeout.is_integer() else timeout,
-            declared.on_error,
+            declared.on_error or usual_on_error(declared.event),
             declared.portable,
             targets_of(declared, node, context),
             node,
@@ -110,7 +113,19 @@ def declare_permissions(context: Context) -> Iterator[Permission]:
                 pattern = _pattern(tool, written, node.nearest(tool), context)
                 is_dotted = tool in ("read", "edit") and re.match(r"\./(?!/|~|\.\.?/)", written)
                 targets = targets_of(declared, node, context)
-                yield Permission(verdict, tool, pattern, targets, node, "./" if is_dotted else "")
+                if declared.unsandboxed and (verdict, tool) != ("allow", "shell"):
+                    message = "only a `shell` rule in `allow` can be `unsandboxed`"
+                    context.problems.error(message, node.nearest("unsandboxed").place, "remove it")
+                yield Permission(
+                    verdict,
+                    tool,
+                    pattern,
+                    targets,
+                    node,
+                    prefix="./" if is_dotted else "",
+                    suffix=":*" if tool == "shell" and written.endswith(":*") else "",
+                    unsandboxed=declared.unsandboxed,
+                )
 
 
 def _pattern(tool: str, written: str, node: Node, context: Context) -> str:

@@ -36,6 +36,7 @@ def declare(
         targets = known_targets(config.targets, tree.nearest("targets"), problems, is_top=True)
     context = Context(config, tree, targets, reader, problems)
     native = native_of(config.native, tree.nearest("native"), context)
+    unenforced = tree.nearest("permissions", "unenforced")
     return Resources(
         scope=config.scope,
         generated=config.generated,
@@ -48,6 +49,7 @@ def declare(
         subagents=tuple(prose.declare_prompts("subagents", context)),
         commands=tuple(prose.declare_prompts("commands", context)),
         permissions=tuple(controls.declare_permissions(context)),
+        unenforced=frozenset(known_targets(config.permissions.unenforced, unenforced, problems)),
         env=tuple(controls.declare_env(context)),
         credentials=declare_credentials(context),
         no_telemetry=tree.nearest("telemetry") if config.telemetry is False else None,

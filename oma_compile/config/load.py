@@ -36,6 +36,7 @@ class Modules:
     pins: Mapping[Wanted, Pin]
     local_pins: Mapping[Wanted, Pin]  # of imports that only the local file has
     has_local_file: bool
+    own_files: frozenset[str]  # the local file and what only it imports, unless git tracks them
     may_import_more: bool  # an overlay that does not apply has imports
     wanted_elsewhere: Mapping[Wanted, Source]  # the git imports of such overlays
 
@@ -75,6 +76,8 @@ class Loader:
         walk.file(project.config, name, tree)
 
         shared_pins, below = dict(walk.pins), set(range(len(walk.trees)))
+        shared_files = set(walk.done)
+        own_files: frozenset[str] = frozenset()
         has_local = host is not None and project.local.exists()
         if has_local:
             name = reader.admit_local_file()
@@ -84,6 +87,8 @@ class Loader:
                 walk.file(project.local, name, tree)
             for index in range(len(below), len(walk.trees)):
                 walk.above[index] |= below
+            imported = [path for path in walk.done if path not in shared_files]
+            own_files = reader.untracked([project.local, *imported])
         if not walk.is_whole:
             # With a module missing, most of what else could be reported would be false.
             problems.stop_on_error()
@@ -95,6 +100,7 @@ class Loader:
             shared_pins,
             {wanted: pin for wanted, pin in walk.pins.items() if wanted not in shared_pins},
             has_local,
+            own_files,
             walk.may_import_more,
             walk.wanted_elsewhere,
         )

@@ -115,7 +115,14 @@ def _prompt(
         file=file,
         targets=targets_of(declared, node, context),
         node=node,
+        denied=_denied(page, context) if section == "subagents" else (),
     )
+
+
+def _denied(page: Page, context: Context) -> tuple[str, ...]:
+    only_plans = page.text("permissionMode", context.problems) == "plan"
+    edits = ("Edit", "Write", "NotebookEdit") if only_plans else ()
+    return (*(page.words("disallowedTools", context.problems) or ()), *edits)
 
 
 def _page(

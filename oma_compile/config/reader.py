@@ -73,6 +73,19 @@ class Reader:
             self._origins[name] = Origin(local.parent, None if is_own else self._boundary)
         return name
 
+    def untracked(self, paths: list[Path]) -> frozenset[str]:
+        """The names of those files that git does not track. None, if it tracks the local file."""
+        project = self.project
+        if self._origins[project.name(project.local)].boundary:
+            return frozenset()
+        inside = {
+            p: p.relative_to(project.repository).as_posix()
+            for p in paths
+            if p.is_relative_to(project.repository)
+        }
+        tracked = git.tracked(project.repository, project.repository, inside.values())
+        return frozenset(project.name(p) for p in paths if inside.get(p) not in tracked)
+
     def name(self, path: Path, origin: Origin) -> str:
         if origin.module and origin.boundary:
             return f"{origin.module}:{path.relative_to(origin.boundary).as_posix()}"

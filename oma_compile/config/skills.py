@@ -11,8 +11,10 @@ from oma_compile.config.reader import Reader
 from oma_compile.config.references import unescape
 from oma_compile.document import plain_lines
 from oma_schemas.diagnostics import trouble
-from oma_schemas.resources import Asset, Skill
+from oma_schemas.resources import MANUAL_KEY, Asset, Prompt, Skill
 from oma_schemas.tree import Node, Source
+from oma_targets import TARGETS
+from oma_targets.target import HEADER
 
 MAIN = "SKILL.md"
 MAX_FILES = 2_000
@@ -22,6 +24,7 @@ _SKIPPED = re.compile(
     r"\.git|\.venv|node_modules|__pycache__|\.\w+_cache|\.DS_Store|Thumbs\.db"
     r"|\.envrc|\.env(?!.*\.(example|sample|template)$)(\..*)?"
 )
+_MARKERS = {t.manual_skills.marker for t in TARGETS.values() if t.manual_skills}
 
 
 def declare_skills(context: Context) -> Iterator[Skill]:
@@ -66,7 +69,11 @@ def _skill(name: str, context: Context) -> Skill:
     # The agents read only UTF-8 without a byte order mark here.
     files[MAIN] = Asset(text)
     targets = targets_of(context.config.skills[name], node, context)
-    return Skill(name, str(folder), files, targets, node)
+    manual = None
+    if (page.text(MANUAL_KEY, problems) or "").lower() in ("true", "yes"):
+        description, body = page.text("description", problems) or name, page.body.strip()
+        manual = Prompt("commands", name, description, body, None, {}, {}, None, targets, node)
+    return Skill(name, str(folder), files, targets, node, manual)
 
 
 def _assets(
@@ -83,9 +90,16 @@ def _assets(
             raise trouble("this file's name cannot be used everywhere", Source(name), "rename it")
         if real.is_dir():
             yield from _assets(real, f"{prefix}{entry.name}/", (*above, folder), at, reader)
+        elif f"{prefix}{entry.name}" in _MARKERS and _is_omas(real, name):
+            continue
         elif (content := reader.read_bytes(real, name)) is None:
             raise trouble(f"{name} is a link to a missing file", Source(name), "repair the link")
         else:
             text = plain_lines(content.decode("utf-8", "surrogateescape"))
             refuse_key(text, name, at)
             yield prefix + entry.name, Asset(text, disk.is_executable(real))
+
+
+def _is_omas(path: Path, name: str) -> bool:
+    """oma may add a file to a source's own folder, and its output is never a source."""
+    return (disk.read(path, name) or b"").startswith(f"# {HEADER}".encode())

@@ -129,6 +129,14 @@ def made_strict(text: str) -> tuple[str, frozenset[str]]:
     return text, frozenset(liberties)
 
 
+def first_offset(text: str, liberty: str) -> int:
+    """Where the first of the text's comments, or of its trailing commas, is."""
+    if liberty != "comments":
+        text = _COMMENTS.sub(lambda match: _blanked(match["found"] or "") or match[0], text)
+    matches = (_COMMENTS if liberty == "comments" else _TRAILING_COMMAS).finditer(text)
+    return next((match.start("found") for match in matches if match["found"]), 0)
+
+
 def _blanked(text: str) -> str:
     return "\n".join(" " * len(line) for line in text.split("\n"))
 

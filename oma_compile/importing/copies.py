@@ -12,7 +12,7 @@ from oma_compile.importing.proposal import Assignment, Finding, FromRoot, Propos
 from oma_compile.importing.request import Request
 from oma_compile.importing.spelling import escape
 from oma_compile.importing.survey import Survey
-from oma_compile.importing.trial import Landing, Trial, why
+from oma_compile.importing.trial import Landing, Trial, is_for_guard, why
 from oma_compile.ledger import Address
 from oma_compile.values import ABSENT
 from oma_schemas.diagnostics import Trouble
@@ -178,6 +178,7 @@ class Uniter:
         while True:
             thing = replace(option.thing, targets=frozenset(agents))
             landings = self.trial.land(agents, **{self.section: (thing,)})
+            landings = [each for each in landings if not is_for_guard(each.claim)]
             held = {n for each in landings if survey.record(each.spot) for n in each.agents}
             unsuited = {n for each in landings if not suits(each) for n in each.agents}
             if not (unsuited := unsuited - (held & stated)):

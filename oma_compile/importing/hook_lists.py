@@ -15,9 +15,10 @@ from oma_compile.ledger import Address, FileLedger
 from oma_compile.values import digest, lookup, same
 from oma_schemas.files import WHOLE
 from oma_schemas.frozen import frozen
+from oma_schemas.hook_call import GUARD
 from oma_schemas.tree import KeyPath
 from oma_targets import TARGETS
-from oma_targets.hook_entries import FoundItem, HookFields, read_items, read_shim
+from oma_targets.hook_entries import FoundItem, HookFields, hook_id, read_items, read_shim
 from oma_targets.hooks import FlatHooks
 from oma_targets.target import VERBATIM
 
@@ -103,6 +104,8 @@ def _listed(
             at, own = (*path, str(index)), spots.get(index)
             if own and not _is_edited(survey, own, item.value):
                 continue
+            if hook_id(item.value) == GUARD:
+                continue  # it comes with the rules that it holds
             if own and not survey.claim(own):
                 yield own
             elif obstacle := _obstacle(item, members[:index]):

@@ -20,7 +20,7 @@ from oma_compile.values import ABSENT, digest, same
 from oma_schemas import hook_scripts
 from oma_schemas.diagnostics import Trouble
 from oma_schemas.frozen import frozen
-from oma_schemas.hooks import Hook
+from oma_schemas.hooks import Hook, usual_on_error
 from oma_schemas.tree import KeyPath
 from oma_targets import TARGETS
 from oma_targets.hook_entries import HookFields, read_shim
@@ -232,7 +232,7 @@ def _value(fields: HookFields) -> dict[str, Any]:
         "command": escape(fields.command),
         "env": for_config(fields.env, {}),
         "timeout": int(timeout) if timeout and timeout == int(timeout) else timeout,
-        "on_error": "block" if fields.on_error == "block" else None,
+        "on_error": None if fields.on_error == usual_on_error(fields.event) else fields.on_error,
     }
     written = {key: said for key, said in value.items() if said}
     return written if fields.portable else written | {"portable": False}

@@ -64,6 +64,7 @@ class Grant(NamedTuple):
     verdict: str
     tool: str
     pattern: str
+    unsandboxed: bool = False
 
 
 @frozen

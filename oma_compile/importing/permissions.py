@@ -9,14 +9,14 @@ from itertools import product
 from typing import Any
 
 from oma_compile.importing.handover import line_holds_secret
-from oma_compile.importing.needs import FIRST, SECOND, Held, Member, guesses, held, members, needs
+from oma_compile.importing.needs import FIRST, SECOND, Held, Member, guesses, held, members
 from oma_compile.importing.order import in_order
 from oma_compile.importing.peer import Grant
 from oma_compile.importing.proposal import Addition, Beside, Finding, Proposal, Skipped, Spot
 from oma_compile.importing.request import Request
 from oma_compile.importing.spelling import escape
 from oma_compile.importing.survey import Survey
-from oma_compile.importing.trial import Landing, Trial
+from oma_compile.importing.trial import Landing, Trial, is_for_guard
 from oma_compile.ledger import Address
 from oma_compile.reconcile import Situation, reconcile
 from oma_schemas import secrets
@@ -24,12 +24,14 @@ from oma_schemas.diagnostics import Trouble
 from oma_schemas.files import WHOLE
 from oma_schemas.resources import Permission
 from oma_targets import TARGETS
-from oma_targets.target import Gap, Setting, Unsupported
+from oma_targets.holding import Hold, blocking_obstacle, hold, own_rule
+from oma_targets.target import Setting
 
 _VERDICTS = ("allow", "ask", "deny")
 _FORMS = [
     ("shell", FIRST),
     ("shell", f"{FIRST} {SECOND}"),
+    ("shell", f"{FIRST}:*"),
     *product(("read", "edit", "mcp"), (f"{FIRST}/{SECOND}", FIRST)),
 ]
 
@@ -45,6 +47,9 @@ def _edited(survey: Survey, request: Request) -> Iterator[Proposal]:
     """An agent whose rule was changed by hand leaves that rule's `targets`."""
     for rule in survey.common.resources.permissions:
         own = [(s, c) for s, d, c in survey.claims() if c.origin is rule.node and not d.is_prose]
+        own = [
+            (spot, claim) for spot, claim in own if not is_for_guard(claim)
+        ]  # an apply tidies it
         edited = {s: c for s, c in own if c.kind == "key" and survey.is_in_conflict(s)}
         if agents := {claim.target for claim in edited.values()} & set(request.agents):
             path = ("permissions", rule.verdict)
@@ -82,31 +87,55 @@ class _Importer:
         return cache(self._declare)
 
     def _declare(self, grant: Grant) -> Permission | None:
-        verdict, tool, pattern = grant
+        verdict, tool, pattern, unsandboxed = grant
         with suppress(Trouble):
-            keys = {"permissions": {verdict: [{tool: escape(pattern)}]}}
+            keys = {"permissions": {verdict: [{tool: escape(pattern), "unsandboxed": unsandboxed}]}}
             [rule] = self.trial.declare(keys).permissions
             return None if line_holds_secret(pattern) or rule.written != pattern else rule
         return None
 
     def needs(self, agent: str, rule: Permission) -> list[Setting]:
-        return needs(TARGETS[agent].permissions, rule, self.survey.scope)
+        """The settings that show that an agent has a rule: its own, or else the guard's."""
+        own = own_rule(TARGETS[agent], rule, self.survey.scope)[0]
+        return list(own or (self.hold(agent, rule).guarded if rule.guards else ()))
+
+    def hold(self, agent: str, rule: Permission) -> Hold:
+        target, scope, project = TARGETS[agent], self.survey.scope, self.survey.workspace.project
+        is_nested = project.root != project.repository
+        return hold(target, rule, scope, blocking_obstacle(target, scope, {}, is_nested))
+
+    def can_have(self, agent: str, rule: Permission) -> bool:
+        """Whether the config could give an agent a rule, and an apply would not refuse that."""
+        if rule.guards:
+            return (
+                agent in self.survey.common.resources.unenforced or not self.hold(agent, rule).lack
+            )
+        return not own_rule(TARGETS[agent], rule, self.survey.scope)[1]
 
     @cached_property
     def samples(self) -> list[Permission]:
-        grants = (Grant(verdict, *form) for verdict, form in product(_VERDICTS, _FORMS))
+        grants = [Grant(verdict, *form) for verdict, form in product(_VERDICTS, _FORMS)]
+        grants += [each._replace(unsandboxed=True) for each in grants[:2]]
         return list(filter(None, map(self.declare, grants)))
 
     def guessed(self, agent: str) -> Iterator[Grant]:
         for sample in self.samples:
-            for setting in self.needs(agent, sample):
+            settings = self.needs(agent, sample)
+            if sample.suffix and settings == self.needs(agent, replace(sample, suffix="")):
+                continue
+            for setting in (
+                *settings,
+                *(self.hold(agent, sample).guarded if sample.guards else ()),
+            ):
                 for words in filter(None, guesses(self.survey, TARGETS[agent], setting)):
                     # Some agents take a command as a list of words, or as a regular expression.
                     text = sample.pattern[len(FIRST) :][:1].join(words)
                     spaced = re.sub(r'", "|\\s\+', " ", text)
                     deep = re.sub(r"/\*$", "/**", text)
                     for pattern in (deep, text, spaced, re.sub(r"\\(.)", r"\1", spaced)):
-                        yield Grant(sample.verdict, sample.tool, pattern)
+                        yield Grant(
+                            sample.verdict, sample.tool, pattern + sample.suffix, sample.unsandboxed
+                        )
 
     def members(self, agent: str) -> list[Member]:
         samples = (setting for each in self.samples for setting in self.needs(agent, each))
@@ -133,8 +162,16 @@ class _Importer:
 
     def holding(self, agent: str, rule: Permission) -> set[Held]:
         """The agent's settings that a rule would account for, if it has all that the rule needs."""
+        if not self.can_have(agent, rule):
+            return set()
         found = [held(self.survey, TARGETS[agent], each) for each in self.needs(agent, rule)]
         return set() if None in found else {h for h in found if h and self.is_free(h.spot)}
+
+    def is_guarded(self, rule: Permission) -> bool:
+        """Whether the guard of a lost config has a rule, in just this spelling."""
+        agents = self.request.agents if rule.guards else ()
+        settings = ((a, each) for a in agents for each in self.hold(a, rule).guarded)
+        return any(held(self.survey, TARGETS[agent], each) for agent, each in settings)
 
     def run(self) -> Iterator[Finding]:
         agents = self.request.agents
@@ -145,7 +182,8 @@ class _Importer:
         # Several rules can have one spelling. The one that the most agents have is meant.
         takers: dict[Grant, set[str]] = {grant: set() for grant in rules}
         done: set[tuple[str, Held]] = set()
-        for grant in sorted(rules, key=lambda g: -sum(map(bool, holdings[g].values()))):
+        counts = {g: sum(map(bool, holdings[g].values())) for g in rules}
+        for grant in sorted(rules, key=lambda g: (-counts[g], not self.is_guarded(rules[g]))):
             for agent, own in holdings[grant].items():
                 if fresh := {(agent, each) for each in own} - done:
                     takers[grant].add(agent)
@@ -166,15 +204,19 @@ class _Importer:
         chosen = [replace(rules[g], targets=frozenset(takers[g])) for g in rules if takers[g]]
         nodes = {id(rule.node) for rule in chosen}
         landings = [e for e in self.land(agents, chosen) if id(e.claim.origin) in nodes]
+        left = {agent: list(self.left(agent, {e.spot for e in landings})) for agent in agents}
         if chosen:
+            guards = [r for r in (*self.survey.common.resources.permissions, *chosen) if r.guards]
+            unread = {agent for agent in agents if any(may_guard for _, may_guard in left[agent])}
+            values = [(r.verdict, self.value(r, guards, unread)) for r in _sorted(chosen)]
             yield Proposal(
                 ("permissions",),
                 origins,
-                tuple(Addition(("permissions", r.verdict), self.value(r)) for r in _sorted(chosen)),
+                tuple(Addition(("permissions", verdict), value) for verdict, value in values),
                 agents=frozenset(name for rule in chosen for name in rule.targets),
                 **self.trial.adopt(landings),
             )
-        yield from self.left({each.spot for each in landings})
+        yield from (skipped for own in left.values() for skipped, _ in own)
 
     def orders(self, guessed: list[list[Grant]]) -> Iterator[list[Grant]]:
         """The order of each agent's lines: a file that oma writes whole follows the config's."""
@@ -229,40 +271,44 @@ class _Importer:
             if not is_filter and (survey.is_adopted(spot) or not survey.record(spot)):
                 return
         declared = survey.common.resources.permissions
-        known = {(r.verdict, r.tool, r.written) for r in declared if agent in r.targets}
+        known = {
+            Grant(r.verdict, r.tool, r.written, r.unsandboxed)
+            for r in declared
+            if agent in r.targets
+        }
         rules = {each.grant: self.declare(each.grant) for each in stated}
         # An `allow` without the stricter rules beside it would allow more than it did.
         lacking = {
             grant.tool
             for grant, rule in rules.items()
-            if grant.verdict != "allow" and not (rule and self.is_enforced(agent, rule))
+            if grant.verdict != "allow" and (not rule or self.hold(agent, rule).lack)
         }
         for each in stated:
             rule, grant = rules[each.grant], each.grant
             is_safe = grant.verdict != "allow" or grant.tool not in lacking
-            if rule and is_safe and grant not in known and self.needs(agent, rule):
+            if rule and is_safe and grant not in known and self.can_have(agent, rule):
                 yield each.file, grant, rule
 
-    def is_enforced(self, agent: str, rule: Permission) -> bool:
-        spell = TARGETS[agent].permissions
-        with suppress(Unsupported):
-            found = list(spell(rule, self.survey.scope)) if spell else []
-            return bool(found) and not any(isinstance(each, Gap) for each in found)
-        return False
-
-    def value(self, rule: Permission) -> dict[str, Any]:
+    def value(self, rule: Permission, guards: list[Permission], unread: set[str]) -> dict[str, Any]:
+        """`unread` are the agents that keep a `deny` or an `ask` outside the config."""
         targets = self.request.limit(rule.targets)
-        return {rule.tool: escape(rule.written), **({"targets": targets} if targets else {})}
+        is_narrowed = any(g.narrows(rule) and not rule.targets <= g.targets for g in guards)
+        # An agent that is added later must not get such an `allow` without what limits it here.
+        if not rule.guards and (rule.unsandboxed or is_narrowed or unread & rule.targets):
+            targets = [name for name in TARGETS if name in rule.targets]
+        keys = {"unsandboxed": rule.unsandboxed, "targets": targets}
+        return {rule.tool: escape(rule.written), **{k: v for k, v in keys.items() if v}}
 
-    def left(self, taken: set[Spot]) -> Iterator[Skipped]:
-        for agent in self.request.agents:
-            for member in self.members(agent):
-                if (spot := member.held.spot) not in taken and self.is_free(spot):
-                    path = tuple(_shown(key) or secrets.MASK for key in member.path)
-                    yield Skipped(spot.file, path, _reason(member))
-            for name in self.other_files(agent):
-                if (spot := Spot(name, Address(WHOLE))) not in taken and self.is_free(spot):
-                    yield Skipped(name, (), "oma reads such rules only in a file that it wrote")
+    def left(self, agent: str, taken: set[Spot]) -> Iterator[tuple[Skipped, bool]]:
+        """What stays an agent's own, and whether that may be a `deny` or an `ask`."""
+        for member in self.members(agent):
+            if (spot := member.held.spot) not in taken and self.is_free(spot):
+                path = tuple(_shown(key) or secrets.MASK for key in member.path)
+                allows = "allow" in member.held.address.path or member.value in ("allow", True)
+                yield Skipped(spot.file, path, _reason(member)), not allows
+        for name in self.other_files(agent):
+            if (spot := Spot(name, Address(WHOLE))) not in taken and self.is_free(spot):
+                yield Skipped(name, (), "oma reads such rules only in a file that it wrote"), True
 
 
 def _sorted(rules: Iterable[Permission]) -> tuple[Permission, ...]:
@@ -278,6 +324,4 @@ def _reason(member: Member) -> str:
         return "the config has no rule that means just this, in just this place"
     if not (text := _shown(member.value)):
         return "the config has no such rule, or it may hold a secret"
-    if text.endswith(":*)") and not re.search(r"[*:]", text[:-3]) and text.startswith("Bash("):
-        return f"oma spells `{text}` as `{text[:-3]} *)`; write that to import it"
     return f"the config has no rule that means just `{text}`"

@@ -21,11 +21,13 @@ from oma_compile.importing.survey import Survey
 from oma_compile.ledger import Record
 from oma_compile.place import address_of, locate_claims
 from oma_compile.values import ABSENT, digest, lookup, same
-from oma_compile.workspace import Workspace
+from oma_compile.workspace import HOOK_RUNNER, Workspace
 from oma_schemas.claims import Claim
 from oma_schemas.diagnostics import Diagnostics, Trouble
+from oma_schemas.hook_call import GUARD
 from oma_schemas.resources import Resources
 from oma_targets import TARGETS
+from oma_targets.holding import GUARD_RULES
 
 
 class Landing(NamedTuple):
@@ -83,7 +85,13 @@ class Trial:
         resources = Resources(self.survey.scope, common.resources.generated, targets, **kinds)
         compiled, owned = replace(common, resources=resources), self.survey.ledger.files
         placed = locate_claims(compiled, self.workspace, owned, Diagnostics())
-        return [Landing(*each) for each in placed if each[1].kind != "gap"]
+        landings = (Landing(*each) for each in placed if each[1].kind != "gap")
+        # What only keeps the model from more need not be there yet: the next apply adds it.
+        return [
+            each
+            for each in landings
+            if each.is_there or not (is_for_guard(each.claim) or _keeps_manual(each))
+        ]
 
     def adopt(self, landings: Iterable[Landing]) -> dict[str, Any]:
         """The fields of a proposal that takes over what is in these places, as it is now."""
@@ -95,6 +103,15 @@ class Trial:
                 record = Record(each.claim.target, {(): (digest(each.now),)}, adopted=True)
                 records.setdefault(each.spot, record)
         return {"records": records, "promises": promises}
+
+
+def is_for_guard(claim: Claim) -> bool:
+    return claim.file in (GUARD_RULES, HOOK_RUNNER) or claim.resource == f"hooks.{GUARD}"
+
+
+def _keeps_manual(landing: Landing) -> bool:
+    is_skills = landing.claim.resource.startswith("skills.")
+    return is_skills and landing.claim.protects and landing.now is ABSENT
 
 
 def why(failure: Trouble) -> str:

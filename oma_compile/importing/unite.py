@@ -128,7 +128,9 @@ def shared(versions: Sequence[Version], speller: Speller) -> dict[KeyPath, Any]:
     members = [each for each in versions if (COMMAND in each.reading.parts) == is_process]
     parts = {}
     for path in _paths(each.reading.parts for each in members):
-        values = [m.reading.parts.get(path) for m in members if not is_blind(m.target, path)]
+        # A shared filter would be held on every agent, and take tools from one that has them all.
+        counted = [m for m in members if path in (ALLOW, DENY) or not is_blind(m.target, path)]
+        values = [member.reading.parts.get(path) for member in counted]
         if values and None not in values:
             parts[path] = _shared_value(path, values)
     parts = {path: value for path, value in parts.items() if value is not None}

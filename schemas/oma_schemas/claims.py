@@ -43,6 +43,10 @@ class Claim:
     executable: bool = False
     yields: bool = False  # a provider's default, which gives way to anything of the user's
     evicts: bool = False  # for a gap: whatever is there is taken out, and kept until this goes
+    protects: bool = False  # it is part of a deny, an ask or a guard
+    is_line: bool = False  # until it is joined with the other lines at its place
+    # For an entry: the keys of the server's `tools` that it cannot hold, each with the reason.
+    unfiltered: Mapping[str, str] = field(default_factory=dict)
     sharers: tuple[str, ...] = ()  # other targets that make the same claim
 
     def source(self, field: KeyPath = ()) -> Source:

@@ -155,8 +155,10 @@ class HookCommand(Resource):
         description="Seconds before it is ended.",
         examples=[10],
     )
-    on_error: Annotated[OnError, AnyCase] = Field(
-        default="warn", description="Whether a hook that fails or times out lets the agent go on."
+    on_error: Annotated[OnError, AnyCase] | None = Field(
+        default=None,
+        description="What a failure or a timeout does. Without it: `block` at `pre_tool`, and "
+        "`warn` at any other event.",
     )
     portable: bool = Field(
         default=True,
@@ -207,6 +209,9 @@ class Rule(Resource):
     mcp: Text | None = Field(
         default=None, description="A server's tools, or one of them.", examples=["db/query"]
     )
+    unsandboxed: bool = Field(
+        default=False, description="Let a `shell` command in `allow` run outside a sandbox."
+    )
 
 
 class Permissions(Section):
@@ -219,6 +224,11 @@ class Permissions(Section):
         default=[], description="Only after asking.", examples=[[{"shell": "git push"}]]
     )
     deny: list[Rule] = Field(default=[], description="Never.", examples=[[{"read": ".env"}]])
+    unenforced: Annotated[list[TargetName], OneOrMore] = Field(
+        default=[],
+        description="Agents on which you accept that a deny, an ask or a guard may not hold.",
+        examples=[["zed"]],
+    )
 
 
 class Providers(Section):

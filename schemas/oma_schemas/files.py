@@ -64,6 +64,7 @@ class NativeFile:
     under: Folder = Folder()
     schema: str | None = None
     tolerates: tuple[Liberty, ...] = EVERY_LIBERTY
+    is_dropped_whole: bool = False  # for one wrong value, the agent goes on without any of it
     # Where the agent knows a list's items by position: the JSON to leave for one that goes.
     placeholder: str | None = None
     # Lists of which the agent refuses one without the others, so that oma adds those empty.

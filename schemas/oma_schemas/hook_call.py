@@ -13,6 +13,19 @@ PROGRAM = "oma-hook"
 DEFAULT_TIMEOUT = 30.0
 CREDENTIALS = "credentials."  # before a name, in place of a variable
 
+# What oma generates for its hooks, in a project or under the home folder.
+FOLDER = ".agents/oma"
+RUNNER = f"{FOLDER}/hook"
+RULES = f"{FOLDER}/rules.json"
+LOCAL_RULES = f"{FOLDER}/rules.local.json"  # one machine's own, which git ignores
+# Beside `deny` and `ask`, an agent has these lists there: the asks of which its own rule holds the
+# plain form, its servers' tool filters, and the kinds of tool that its subagents go without.
+ASK_THE_REST, FILTERS, SUBAGENTS = "ask-unless-plain", "filters", "subagents"
+GUARD, GUARD_COMMAND = "oma-guard", "oma hook guard"
+# To PowerShell this starts a comment, and so hides the fallbacks that follow a call. To sh and cmd
+# it is one more argument, `#`.
+FALLBACKS = ' ""#'
+
 _NEEDS_NO_QUOTES = "./_-"
 _SAFE_IN_QUOTES = " #&'()*+,-./:;<=>?@[]^_{|}~"
 _OPTIONS = ("--agent", "--event", "--tool", "--timeout", "--on-error", "--env", "--in", "--not-for")
@@ -69,12 +82,14 @@ class Call:
 
 def parse(words: list[str]) -> Call:
     """Read as much as can be read, so that even a complaint reaches the agent in its dialect."""
+    if words[-1:] in (["#"], ['""#'], [""]) and words[-2:-1] != ["--run"]:
+        words = words[:-1]  # what a shell leaves of `FALLBACKS`
     # Started through cmd by Node, a program gets the quotes too, and the command in pieces.
     words = [word.strip('"') for word in words]
     end = words.index("--run") if "--run" in words else len(words)
     given: dict[str, list[str]] = {option: [] for option in _OPTIONS}
-    for option, value in zip(words[1:end:2], words[2:end:2], strict=False):
-        given.setdefault(option, []).append(value)
+    for index in range(1, end - 1, 2):
+        given.setdefault(words[index], []).append(words[index + 1])
     last = {option: unescape(values[-1]) if values else "" for option, values in given.items()}
     assignments = [assignment.partition("=") for assignment in given["--env"]]
     call = Call(
@@ -104,6 +119,7 @@ def parse(words: list[str]) -> Call:
 
 def parse_line(line: str) -> Call | None:
     """The call that `Call.line` wrote, whatever follows it. None for any other command."""
+    line = line.partition("' ")[2] if line.startswith('sh -c \'"$0"') else line
     if not line.startswith(f"{PROGRAM} "):
         return None
     words: list[str] = []
@@ -116,7 +132,8 @@ def parse_line(line: str) -> Call | None:
 
 def escape(text: str) -> str:
     escaped = []
-    for before, character in zip(f" {text}", text, strict=False):
+    for index, character in enumerate(text):
+        before = text[index - 1] if index else " "
         is_safe = character.isalnum() or character in _SAFE_IN_QUOTES
         if not is_safe or before + character in ("@{", "  "):
             character = f"@{{#{ord(character)}}}"

@@ -38,6 +38,7 @@ class Dialect:
         tools: dict[str, str],
         context: dict[str, object],
         block: dict[str, object],
+        ask: object = None,
         warning: object = None,
         silence: dict[str, object] | None = None,
         fields: dict[str, str] | None = None,
@@ -45,12 +46,18 @@ class Dialect:
         echoes: dict[str, tuple[str, str]] | None = None,
         overhears: tuple[str, ...] = (),
         signs: tuple[str, ...] = (),
+        mcp_name: str = "mcp__{server}__{tool}",
+        reads_by_shell: bool = False,
+        hides_cd: bool = False,
+        is_layered: bool = False,
     ) -> None:
         self.events = events
         # Native names by kind. A `*` stands for any text, and the first kind that fits counts.
+        # `search` is no kind that a hook can name. Its tools show the text of a folder's files.
         self.tools = {kind: names.split() for kind, names in tools.items()}
         self.context = context
         self.block = block
+        self.ask = ask  # before a tool: how to have the user asked
         self.warning = warning  # how to tell the user something, apart from stderr
         self.silence = silence or {}  # what to answer where an answer is required
         self.fields = _FIELDS | (fields or {})
@@ -59,6 +66,13 @@ class Dialect:
         self.overhears = overhears  # agents whose hook files this one runs as well
         # What gives it away when it does: payload fields, and `$` variables. `!` means absent.
         self.signs = signs
+        self.mcp_name = mcp_name  # of a server's tool; it may not show which server that is
+        self.reads_by_shell = reads_by_shell  # it has no tool for reading a text file
+        self.hides_cd = hides_cd  # its shell keeps a `cd` for later calls, and hooks are not told
+        self.is_layered = is_layered  # it also runs the hooks of the projects around its own
+
+    def is_search(self, tool: str) -> bool:
+        return tool in self.tools.get("search", ())
 
     def kind_of(self, tool: str) -> str | None:
         for kind, patterns in self.tools.items():
@@ -72,6 +86,15 @@ def fits(tool: str, pattern: str) -> bool:
         return tool == pattern
     start, _, rest = pattern.partition("*")
     return tool.startswith(start) and rest.rstrip("*") in tool[len(start) :]
+
+
+def filled(shape: object, text: str, native_event: str) -> object:
+    """An answer with its text."""
+    if isinstance(shape, dict):
+        return {key: filled(member, text, native_event) for key, member in shape.items()}
+    if isinstance(shape, list):
+        return [filled(member, text, native_event) for member in shape]
+    return text if shape == TEXT else native_event if shape == EVENT else shape
 
 
 def _at(events: str, answer: object) -> dict[str, object]:
@@ -94,6 +117,8 @@ _EVENTS = {
 _CONTEXT = {"hookSpecificOutput": {"hookEventName": EVENT, "additionalContext": TEXT}}
 _PERMISSION = {"permissionDecision": "deny", "permissionDecisionReason": TEXT}
 _NESTED_PERMISSION = {"hookSpecificOutput": {"hookEventName": EVENT, **_PERMISSION}}
+_ASK = {**_PERMISSION, "permissionDecision": "ask"}
+_NESTED_ASK = {"hookSpecificOutput": {"hookEventName": EVENT, **_ASK}}
 _BLOCK = {"decision": "block", "reason": TEXT}
 _DENY = {"decision": "deny", "reason": TEXT}
 _MESSAGE = {"systemMessage": TEXT}
@@ -107,20 +132,25 @@ DIALECTS = {
             "shell": "Bash PowerShell Monitor",
             "edit": "Edit Write NotebookEdit",
             "read": "Read",
+            "search": "Grep",
             "mcp": "mcp__*",
         },
         context=_at("session_start prompt pre_tool post_tool", _CONTEXT),
         block={"pre_tool": _NESTED_PERMISSION, **_at("prompt stop", _BLOCK)},
+        ask=_NESTED_ASK,
         warning=_MESSAGE,
         project_variable="CLAUDE_PROJECT_DIR",
     ),
     "codex": Dialect(
         events=_EVENTS,
-        tools={"shell": "Bash", "edit": "apply_patch", "mcp": "mcp__*"},
+        tools={"shell": "Bash", "edit": "apply_patch", "read": "view_image", "mcp": "mcp__*"},
         context=_at("session_start prompt pre_tool post_tool", _CONTEXT),
         block={"pre_tool": _NESTED_PERMISSION, **_at("prompt stop", _BLOCK)},
         warning=_MESSAGE,
+        reads_by_shell=True,
+        is_layered=True,
     ),
+    # Its hooks can answer `ask`, but that would also turn a policy's `deny` into a question.
     "gemini": Dialect(
         events={
             **_only("session_start session_end"),
@@ -134,6 +164,7 @@ DIALECTS = {
             "shell": "run_shell_command",
             "edit": "replace write_file",
             "read": "read_file read_many_files",
+            "search": "grep_search search_file_content",
             "mcp": "mcp_*",
         },
         context=_at("session_start prompt post_tool", _CONTEXT),
@@ -141,17 +172,20 @@ DIALECTS = {
         warning=_MESSAGE,
         fields={"reply": "prompt_response"},
         project_variable="GEMINI_PROJECT_DIR",
+        mcp_name="mcp_{server}_{tool}",
     ),
     "qwen": Dialect(
         events=_EVENTS,
         tools={
             "shell": "run_shell_command monitor",
             "edit": "edit write_file notebook_edit",
-            "read": "read_file",
+            "read": "read_file zoom_image",
+            "search": "grep_search",
             "mcp": "mcp__*",
         },
         context=_at("session_start prompt post_tool", _CONTEXT),
         block={"pre_tool": _NESTED_PERMISSION, **_at("prompt stop", _BLOCK)},
+        ask=_NESTED_ASK,
         warning=_MESSAGE,
         project_variable="QWEN_PROJECT_DIR",
         echoes={"prompt": ("prompt", "")},
@@ -168,14 +202,18 @@ DIALECTS = {
             "pre_compact": "preCompact",
         },
         tools={
-            "shell": "bash powershell Bash",
+            "shell": "bash powershell write_bash write_powershell Bash",
             "edit": "edit create apply_patch Edit Write",
             "read": "view Read",
+            "search": "grep rg Grep",
             "mcp": "*-*",
         },
         context=_at("session_start prompt post_tool", {"additionalContext": TEXT}),
         block={"pre_tool": _PERMISSION, **_at("prompt stop", _BLOCK)},
+        ask=_ASK,
+        mcp_name="{server}-{tool}",
         fields={
+            "command": "command|input",
             "session_id": "sessionId|session_id",
             "tool": "toolName|tool_name",
             "tool_input": "toolArgs|tool_input",
@@ -194,14 +232,20 @@ DIALECTS = {
             "session_end": "on_session_finalize",  # `on_session_end` follows every turn
         },
         tools={
-            "shell": "terminal",
+            "shell": "terminal process",
             "edit": "write_file patch",
             "read": "read_file",
+            "search": "search_files",
             "mcp": "mcp__*",
         },
         context={"prompt": {"context": TEXT}},
         block={"pre_tool": _BLOCK},
-        fields={"prompt": "extra.user_message", "reply": "extra.assistant_response"},
+        fields={
+            "prompt": "extra.user_message",
+            "reply": "extra.assistant_response",
+            "command": "command|data",
+        },
+        hides_cd=True,
     ),
     # These two have no hooks of this kind, so the payloads and answers are those of oma's shims.
     "opencode": Dialect(
@@ -218,12 +262,15 @@ DIALECTS = {
             "shell": "bash",
             "edit": "edit write apply_patch",
             "read": "read",
+            "search": "grep",
             "other": "plan_enter plan_exit",
             "mcp": "*_*",
         },
         context=_at("session_start prompt post_tool", {"context": TEXT}),
         block=_at("prompt pre_tool stop", {"block": TEXT}),
         warning={"warning": TEXT},
+        mcp_name="{server}_{tool}",
+        is_layered=True,
     ),
     "pi": Dialect(
         events={
@@ -235,7 +282,13 @@ DIALECTS = {
             "session_end": "session_shutdown",
             "pre_compact": "session_before_compact",
         },
-        tools={"shell": "bash powershell", "edit": "edit write", "read": "read", "mcp": "mcp__*"},
+        tools={
+            "shell": "bash powershell",
+            "edit": "edit write",
+            "read": "read",
+            "search": "grep",
+            "mcp": "mcp__*",
+        },
         context=_at("session_start prompt post_tool", {"context": TEXT}),
         block=_at("prompt pre_tool stop", {"block": TEXT}),
         warning={"warning": TEXT},
@@ -251,7 +304,14 @@ DIALECTS = {
             "session_end": "sessionEnd",
             "pre_compact": "preCompact",
         },
-        tools={"shell": "Shell", "edit": "Write Delete", "read": "Read", "mcp": "MCP:*"},
+        tools={
+            "shell": "Shell WriteShellStdin",
+            "edit": "Write Delete",
+            "read": "Read",
+            "search": "Grep",
+            "mcp": "MCP:*",
+        },
+        mcp_name="MCP:{tool}",
         context=_at("session_start post_tool", {"additional_context": TEXT}),
         block={
             "prompt": {"continue": False, "user_message": TEXT},
@@ -264,6 +324,7 @@ DIALECTS = {
             "session_id": "conversation_id",
             "workspace": "workspace_roots.0",
             "continued": "loop_count",
+            "command": "command|chars",
         },
         project_variable="CURSOR_PROJECT_DIR",
         overhears=("claude",),
@@ -272,11 +333,13 @@ DIALECTS = {
     "grok": Dialect(
         events=_EVENTS,
         tools={
-            "shell": "run_terminal_command run_terminal_cmd",
+            "shell": "run_terminal_command run_terminal_cmd monitor",
             "edit": "search_replace write write_file apply_patch",
             "read": "read_file",
+            "search": "grep",
             "mcp": "*__*",
         },
+        mcp_name="{server}__{tool}",
         context={},
         block={"pre_tool": _DENY, "stop": _BLOCK},
         fields={
@@ -293,7 +356,13 @@ DIALECTS = {
     ),
     "windsurf": Dialect(
         events=_EVENTS,
-        tools={"shell": "exec", "edit": "edit write apply_patch", "read": "read", "mcp": "mcp__*"},
+        tools={
+            "shell": "exec",
+            "edit": "edit write apply_patch",
+            "read": "read",
+            "search": "grep",
+            "mcp": "mcp__*",
+        },
         context=_at("session_start prompt post_tool", _CONTEXT),
         block=_at("prompt pre_tool stop", _BLOCK),
         project_variable="DEVIN_PROJECT_DIR",
@@ -304,12 +373,16 @@ DIALECTS = {
     "vscode": Dialect(
         events=_only("session_start prompt pre_tool post_tool stop pre_compact"),
         tools={
-            "shell": "run_in_terminal",
+            "shell": "run_in_terminal send_to_terminal create_and_run_task",
             "edit": "create_file replace_string_in_file multi_replace_string_in_file "
-            "insert_edit_into_file apply_patch edit_notebook_file",
+            "insert_edit_into_file apply_patch edit_notebook_file create_directory",
             "read": "read_file",
+            "search": "grep_search",
             "mcp": "mcp_*",
         },
+        ask=_NESTED_ASK,
+        fields={"command": "command|task.command"},
+        mcp_name="mcp_*_{tool}",  # it shortens the name that the server gives itself
         context=_at("session_start pre_tool post_tool", _CONTEXT),
         block={
             "prompt": {"continue": False, "stopReason": TEXT},
@@ -333,11 +406,12 @@ DIALECTS = {
             "shell": "run_command",
             "edit": "write_to_file replace_file_content multi_replace_file_content",
             "read": "view_file",
+            "search": "grep_search",
         },
         context={"prompt": {"injectSteps": [{"ephemeralMessage": TEXT}]}},
         block={"pre_tool": _DENY},
-        # A decision is required. This one leaves the call to the user's own policy.
-        silence={"pre_tool": {"decision": "allow"}, **_at("prompt post_tool stop", {})},
+        # Not `allow`, which would approve the call in the user's place.
+        silence=_at("prompt pre_tool post_tool stop", {}),
         fields={
             "session_id": "conversationId",
             "workspace": "workspacePaths.0",
@@ -351,23 +425,37 @@ DIALECTS = {
     "kiro": Dialect(
         events=_only("session_start prompt pre_tool post_tool stop"),
         tools={
-            "shell": "execute_bash execute_pwsh",
+            "shell": "execute_bash execute_pwsh control_bash_process control_pwsh_process",
             "edit": "fs_write fs_append str_replace delete_file",
-            "read": "read_file",
+            "read": "read_file read_files",
+            "search": "grep_search",
             "mcp": "mcp_*",
         },
+        mcp_name="mcp_{server}_{tool}",
         context=_at("session_start prompt", TEXT),
         block=_at("prompt pre_tool", EXIT_2),
     ),
     "kimi": Dialect(
         events=_EVENTS,
-        tools={"shell": "Bash", "edit": "Edit Write", "read": "Read", "mcp": "mcp__*"},
+        tools={
+            "shell": "Bash",
+            "edit": "Edit Write",
+            "read": "Read",
+            "search": "Grep",
+            "mcp": "mcp__*",
+        },
         context={"prompt": TEXT},
         block=_at("prompt pre_tool stop", EXIT_2),
     ),
     "commandcode": Dialect(
         events=_only("session_start pre_tool post_tool stop"),
-        tools={"shell": "shell_command", "edit": "edit_file write_file", "read": "read_file"},
+        tools={
+            "shell": "shell_command monitor_command",
+            "edit": "edit_file write_file",
+            "read": "read_file",
+            "search": "grep",
+            "mcp": "mcp__*",
+        },
         context=_at("session_start pre_tool post_tool", _CONTEXT),
         block={"pre_tool": _NESTED_PERMISSION, "stop": _BLOCK},
         warning=_MESSAGE,

@@ -19,6 +19,10 @@ OnError = Literal["warn", "block"]
 EVENTS: tuple[Event, ...] = get_args(Event)
 
 
+def usual_on_error(event: str) -> OnError:
+    return "block" if event == "pre_tool" else "warn"
+
+
 @frozen
 class Hook:
     name: str
@@ -31,6 +35,11 @@ class Hook:
     portable: bool
     targets: frozenset[str]  # only those that the config compiles for
     node: Node
+
+    @property
+    def fails_closed(self) -> bool:
+        """Whether it is a guard, whose failure blocks. At a stop, nothing would end that loop."""
+        return self.on_error == "block" and self.event in ("prompt", "pre_tool")
 
     @property
     def title(self) -> str:

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any, Literal, NamedTuple
 
 from oma_schemas.credentials import Sources
 from oma_schemas.frozen import frozen
 from oma_schemas.hooks import Hook
+from oma_schemas.programs import READERS, WRITERS
 from oma_schemas.template import Template
 from oma_schemas.tree import Node, dotted
 
 Scope = Literal["project", "user"]
+
+MANUAL_KEY = "disable-model-invocation"  # in the front matter of a skill or a command
 
 # Plain data in which each text that holds a reference is a `Template`.
 Native = Mapping[str, Any]
@@ -90,6 +93,7 @@ class Skill:
     files: Mapping[str, Asset]  # by path inside the folder
     targets: frozenset[str]
     node: Node
+    manual: "Prompt | None" = None  # if only the user may call it: the same as a command
 
     @property
     def title(self) -> str:
@@ -110,10 +114,26 @@ class Prompt:
     file: str | None  # the real path that it was read from
     targets: frozenset[str]
     node: Node
+    denied: tuple[str, ...] = ()  # the tools that a subagent may not use
 
     @property
     def title(self) -> str:
         return dotted((self.section, self.name))
+
+    @property
+    def is_manual(self) -> bool:
+        return str(self.others.get(MANUAL_KEY)).lower() == "true"
+
+    @property
+    def only_reads(self) -> bool:
+        return not any(self.keeps(tool) for tool in ("Edit", "Write"))
+
+    def keeps(self, tool: str) -> bool:
+        """Whether a subagent has all of a tool, or of a server's tools."""
+        own = f"{tool.removesuffix('__*')}__"
+        denied = (f"{each.partition('(')[0].removesuffix('__*')}__" for each in self.denied)
+        is_denied = any(own.startswith(each) or each.startswith(own) for each in denied)
+        return not is_denied and (self.tools is None or tool in self.tools)
 
 
 @frozen
@@ -125,14 +145,28 @@ class Permission:
     targets: frozenset[str]
     node: Node
     prefix: str = ""  # a `./` that the config has before the glob, which changes no meaning
+    suffix: str = ""  # likewise a `:*` after a command
+    unsandboxed: bool = False
+    owner: str = ""  # the server whose `tools` this stands for
+    spared: tuple[str, ...] = ()  # the tools that such a server keeps
 
     @property
     def written(self) -> str:
-        return self.prefix + self.pattern
+        return self.prefix + self.pattern + self.suffix
 
     @property
     def title(self) -> str:
-        return dotted(("permissions", self.verdict))
+        return self.owner or dotted(("permissions", self.verdict))
+
+    @property
+    def described(self) -> str:
+        if self.spared:
+            return f"{self.owner}.tools.allow"
+        return f"{self.verdict} {self.tool} `{self.pattern}`"
+
+    @property
+    def is_about_files(self) -> bool:
+        return self.tool in ("read", "edit")
 
     @property
     def guards(self) -> bool:
@@ -142,6 +176,21 @@ class Permission:
     def glob(self) -> str:
         """What a `read` or `edit` rule covers. As in git, a bare name means in any folder."""
         return self.pattern if "/" in self.pattern else f"**/{self.pattern}"
+
+    @property
+    def with_contents(self) -> "tuple[Permission, ...]":
+        """The rule, and one for what is in its folder, for an agent that needs both.
+
+        Only an `ask` gets both for a name with a dot, and reaches `vendor/**` in any folder as
+        Claude Code's does. The guard holds those parts of a `deny`.
+        """
+        is_ask, (folder, _, name) = self.verdict == "ask", self.pattern.rpartition("/")
+        if name == "**":
+            floats = is_ask and folder and "/" not in folder and not self.is_outside
+            return (self, replace(self, pattern=f"**/{self.pattern}")) if floats else (self,)
+        if not self.is_about_files or (not is_ask and re.search(r"[.*]", name)):
+            return (self,)
+        return self, replace(self, pattern=f"{self.glob}/**", prefix="")
 
     @property
     def is_outside(self) -> bool:
@@ -157,6 +206,23 @@ class Permission:
         """What an `mcp` rule names. No tool means all of the server's."""
         server, slash, tool = self.pattern.rpartition("/")
         return (server, tool) if slash else (tool, None)
+
+    def narrows(self, allow: "Permission") -> bool:
+        """Whether this rule may cover a call that an `allow` covers too."""
+        if self.is_about_files and allow.tool == "shell":
+            return allow.pattern.split()[0] in READERS | WRITERS
+        if self.tool != allow.tool and (self.tool, allow.tool) != ("read", "edit"):
+            return False
+        return all(a == b for a, b in zip(self._fixed_start, allow._fixed_start, strict=False))
+
+    @property
+    def _fixed_start(self) -> list[str]:
+        """The words, names or folders with which all that it covers begins."""
+        if not self.is_about_files:
+            return self.pattern.split() if self.tool == "shell" else self.pattern.split("/")
+        if self.is_outside or (self.guards and "/" not in self.pattern.removesuffix("/**")):
+            return []
+        return re.split(r"[^/]*[*?\[{]", self.glob.lower())[0].rstrip("/").replace("/", " ").split()
 
 
 @frozen
@@ -214,6 +280,7 @@ class Resources:
     subagents: tuple[Prompt, ...] = ()
     commands: tuple[Prompt, ...] = ()
     permissions: tuple[Permission, ...] = ()  # those that allow, then ask, then deny
+    unenforced: frozenset[str] = frozenset()  # agents on which a protection need not hold
     env: tuple[Export, ...] = ()
     credentials: Mapping[str, Sources] = field(default_factory=dict)
     no_telemetry: Node | None = None  # where the config switches it off

@@ -17,10 +17,12 @@ from oma_targets.pages import markdown, unread
 from oma_targets.patterns import comma_joined, literal_words
 from oma_targets.prompts import ToolNames
 from oma_targets.target import (
+    COMMANDS_AND_FILES,
     VERBATIM,
     Entry,
     Gap,
     InstructionFile,
+    ManualSkills,
     Pages,
     ServerTable,
     Setting,
@@ -157,7 +159,9 @@ ANTIGRAVITY = Target(
         lambda each: (*unread(each), *TOOLS.gaps(each)),
         source_gaps=subagent_source_gaps,
     ),
+    manual_skills=ManualSkills(),
     permissions=permission_rules,
+    plain_rules=COMMANDS_AND_FILES,
     no_telemetry=lambda _: [Setting("key", ("enableTelemetry",), False), ONLY_THE_CLI],
     sets=frozenset(("permissions", verdict) for verdict in ("allow", "ask", "deny")),
 )

@@ -19,8 +19,9 @@ from oma_schemas.resources import (
 from oma_schemas.template import Template
 from oma_schemas.tree import KeyPath
 from oma_targets.entries import command, headers, literal, milliseconds, present, underscored, url
-from oma_targets.hooks import Closed, GroupedHooks
+from oma_targets.hooks import GroupedHooks
 from oma_targets.pages import markdown
+from oma_targets.patterns import alternatives
 from oma_targets.target import (
     AGENTS_MD,
     BASICS,
@@ -48,6 +49,7 @@ SETTINGS = NativeFile(
     under=FOLDER,
     schema="claude-settings",
     tolerates=("a byte order mark",),
+    is_dropped_whole=True,
 )
 SERVERS = NativeFile(
     "json",
@@ -62,6 +64,7 @@ SKILLS, RULES, SUBAGENTS, COMMANDS = (
     NativeFile("text", project=(f".claude/{name}",), user=(name,), under=FOLDER)
     for name in ("skills", "rules", "agents", "commands")
 )
+UNSANDBOXED = ("sandbox", "excludedCommands")
 LOCAL_MD = NativeFile("markdown", project=("CLAUDE.local.md",))
 # Claude Code sends these as empty text in a header or a URL. It may withhold others too.
 WITHHELD = frozenset(
@@ -123,18 +126,27 @@ def permission_rules(permission: Permission, _scope: Scope) -> Iterator[Setting]
     pattern = permission.pattern
     match permission.tool:
         case "shell":
-            text = f"Bash({pattern} *)"
+            texts = [f"Bash({pattern}{permission.suffix or ' *'})"]
         case "mcp":
-            text = "__".join(["mcp", *map(underscored, filter(None, permission.server_and_tool))])
+            names = filter(None, permission.server_and_tool)
+            texts = ["__".join(["mcp", *map(underscored, names)])]
         case tool:
-            # One slash would mean the folder of the settings file.
-            text = f"{tool.title()}({'/' * pattern.startswith('/')}{pattern})"
-    yield Setting("item", ("permissions", permission.verdict), text)
+            # It reads no braces, and one slash would mean the folder of the settings file.
+            globs = alternatives(pattern)
+            texts = [f"{tool.title()}({'/' * glob.startswith('/')}{glob})" for glob in globs]
+    yield from (Setting("item", ("permissions", permission.verdict), text) for text in texts)
 
 
-def rules_as_written(permission: Permission, scope: Scope) -> Iterator[Setting]:
+def rules_as_written(permission: Permission, scope: Scope) -> Iterator[Setting | Gap]:
     """Its manual writes `Read(./.env)`, so an import has to be able to keep that spelling."""
-    yield from permission_rules(replace(permission, pattern=permission.written), scope)
+    written = replace(permission, pattern=permission.prefix + permission.pattern)
+    yield from permission_rules(written, scope)
+    if permission.unsandboxed:
+        yield Setting("item", UNSANDBOXED, f"{permission.pattern} *")
+    if permission.verdict == "ask" and permission.is_about_files:
+        yield Gap((), "it asks before its file tools, but not before a command that names the file")
+    if permission.guards and permission.is_about_files and permission.pattern.startswith("../"):
+        yield Gap((), "it matches no path that starts with `../`")
 
 
 def variable(export: Export, _scope: Scope) -> Iterator[Setting]:
@@ -176,7 +188,8 @@ CLAUDE = Target(
         go_on={
             "pre_tool": """ || echo '{"systemMessage": "oma-hook did not run. Install oma."}'"""
         },
-        closed=Closed(fields={"onFailure": "block"}),
+        closed_by={"onFailure": "block"},
+        off_switch=(("disableAllHooks",), True),
     ),
     skills=(SKILLS,),
     subagents=Pages(SUBAGENTS, subagent),
@@ -185,7 +198,8 @@ CLAUDE = Target(
     env=variable,
     no_telemetry=lambda _: [Setting("key", ("env", "DISABLE_TELEMETRY"), "1")],
     approvals=(Approval(("servers",), "you approve them when it next starts here"),),
-    sets=frozenset(("permissions", verdict) for verdict in ("allow", "ask", "deny")),
+    sets=frozenset(("permissions", verdict) for verdict in ("allow", "ask", "deny"))
+    | {UNSANDBOXED},
     uncommitted=Uncommitted(
         settings=replace(SETTINGS, project=(".claude/settings.local.json",), user=()),
         instructions=LOCAL_MD,

@@ -6,21 +6,32 @@ from collections.abc import Iterator
 from typing import Any
 
 from oma_schemas.files import Folder, NativeFile
-from oma_schemas.resources import Endpoint, Export, Permission, Process, Prompt, Scope, Server
+from oma_schemas.resources import (
+    Endpoint,
+    Export,
+    Native,
+    Permission,
+    Process,
+    Prompt,
+    Scope,
+    Server,
+)
 from oma_schemas.template import Template, Variable
 from oma_schemas.tree import KeyPath
 from oma_targets.entries import command, literal, present, underscored, url
-from oma_targets.hooks import Closed, GroupedHooks
+from oma_targets.hooks import GroupedHooks
 from oma_targets.pages import unread
 from oma_targets.prompts import as_skill, command_gaps, toml
 from oma_targets.target import (
     AGENTS_SKILLS,
     BASICS,
+    COMMANDS_AND_FILES,
     VERBATIM,
     Approval,
     Entry,
     Gap,
     InstructionFile,
+    ManualSkills,
     Pages,
     Proof,
     ServerTable,
@@ -38,7 +49,9 @@ HOOKS = NativeFile(
     project=(".codex/hooks.json",),
     user=("hooks.json",),
     under=FOLDER,
+    schema="codex-hooks",
     tolerates=(),
+    is_dropped_whole=True,
     # It trusts a hook by its position, so a group that goes must not move the later ones.
     placeholder='{"hooks": []}',
 )
@@ -48,6 +61,7 @@ SKILLS, SUBAGENTS, POLICY = (
 )
 
 DECISIONS = {"allow": "allow", "ask": "prompt", "deny": "forbidden"}
+PROFILES: dict[Any, str] = {"read-only": ":read-only", "workspace-write": ":workspace"}
 SERVER_NAME = re.compile(r"[A-Za-z0-9_:@/.-]+")
 
 
@@ -111,25 +125,62 @@ def named_variables(field: str, value: Any) -> dict[KeyPath, Template]:
 
 def subagent(prompt: Prompt) -> str:
     fields = {"name": prompt.name, "description": prompt.description}
-    return toml({**fields, "developer_instructions": prompt.body, **prompt.native.get("codex", {})})
+    # This is the documented key, but 0.177 keeps the parent's mode. So the guard holds it too.
+    mode = {"sandbox_mode": "read-only"} if prompt.only_reads else {}
+    own = prompt.native.get("codex", {})
+    return toml({**fields, "developer_instructions": prompt.body, **mode, **own})
 
 
 def subagent_gaps(prompt: Prompt) -> Iterator[Gap]:
     yield from unread(prompt)
-    if prompt.tools is not None:
-        yield Gap((), "it cannot limit a subagent's `tools`, so this one has them all")
+    if prompt.tools is not None or prompt.denied:
+        yield Gap((), "it cannot limit a subagent's `tools`, apart from edits and the shell")
 
 
 def prefix_rule(permission: Permission, _scope: Scope) -> Iterator[Setting]:
-    if permission.tool == "mcp":
-        fix = "use the server's `tools`, or give the rule `targets` without codex"
-        raise Unsupported("its rules cover only shell commands", fix=fix)
-    if permission.tool != "shell":
+    pattern: list[Any] = permission.pattern.split()
+    is_one_file = re.fullmatch(r"\.?\w[\w./-]*", permission.pattern)
+    if (permission.verdict, permission.tool) == ("deny", "read") and is_one_file:
+        # The commonest reads are then stopped even before the guard is trusted.
+        pattern = [["cat", "head", "tail", "nl"], [permission.pattern, f"./{permission.pattern}"]]
+    elif permission.tool != "shell":
         raise Unsupported("its rules cover only shell commands")
+    elif not permission.guards and not permission.unsandboxed:
+        return  # Inside its sandbox it runs any command unasked, and its `allow` is the way out.
     # For printable text, a JSON string is a Starlark string.
-    words = json.dumps(permission.pattern.split(), ensure_ascii=False)
+    words = json.dumps(pattern, ensure_ascii=False)
     rule = f'prefix_rule(pattern={words}, decision="{DECISIONS[permission.verdict]}")'
     yield Setting("line", (), rule, POLICY)
+
+
+def hidden_file(permission: Permission, settings: Native) -> Iterator[Setting]:
+    """Hide what a `deny` for `read` covers from every program in the sandbox.
+
+    A profile replaces the sandbox mode, even that of a lower layer such as the user's read-only.
+    So there is one only where these settings say which mode it is to extend.
+    """
+    if (permission.verdict, permission.tool) != ("deny", "read"):
+        return
+    if re.search(r"[\[{]|^\.\./|^[/~].*[*?]", permission.pattern.removesuffix("/**")):
+        return
+    profile, mode = settings.get("default_permissions"), settings.get("sandbox_mode")
+    options = settings.get("sandbox_workspace_write", {})
+    if profile is None and mode in tuple(PROFILES) and isinstance(options, dict):
+        if any(value for key, value in options.items() if key != "network_access"):
+            return  # A profile has no counterpart of these.
+        profile = "oma"
+        yield Setting("key", ("default_permissions",), profile)
+        yield Setting("key", ("permissions", profile, "extends"), PROFILES[mode])
+        if mode == "workspace-write" and options.get("network_access") is True:
+            yield Setting("key", ("permissions", profile, "network", "enabled"), True)
+        # Without a bound it warns at every start.
+        yield Setting("key", ("permissions", profile, "filesystem", "glob_scan_max_depth"), 16)
+    if isinstance(profile, str) and not profile.startswith(":"):
+        files = ("permissions", profile, "filesystem")
+        if permission.is_outside:
+            yield Setting("key", (*files, permission.pattern.removesuffix("/**")), "deny")
+        for each in () if permission.is_outside else permission.with_contents:
+            yield Setting("key", (*files, ":workspace_roots", each.glob), "deny")
 
 
 def variable(export: Export, _scope: Scope) -> Iterator[Setting]:
@@ -171,13 +222,18 @@ CODEX = Target(
         agent="codex",
         file=HOOKS,
         longest={"session_end": 3},
-        closed=Closed(fields={"onFailure": "block"}),
+        closed_by={"onFailure": "block"},
+        off_switch=(("features", "hooks"), False),
     ),
     skills=(AGENTS_SKILLS, SKILLS),
+    manual_skills=ManualSkills("agents/openai.yaml", ("policy", "allow_implicit_invocation")),
     subagents=Pages(SUBAGENTS, subagent, ".toml", subagent_gaps),
+    guards_subagents=True,
     # Typing `$name` sends a skill's whole text with the prompt, which is what a command does.
     commands=Pages(SKILLS, lambda each: as_skill(each, "codex", "$"), "/SKILL.md", command_gaps),
     permissions=prefix_rule,
+    plain_rules=COMMANDS_AND_FILES,
+    sandbox=hidden_file,
     env=variable,
     no_telemetry=lambda _: [Setting("key", ("analytics", "enabled"), False)],
     more_files=(POLICY,),

@@ -13,6 +13,7 @@ from oma_targets.pages import markdown, unread
 from oma_targets.prompts import Markup, ToolNames, command_gaps
 from oma_targets.target import (
     AGENTS_SKILLS,
+    COMMANDS_AND_FILES,
     VERBATIM,
     Entry,
     Gap,
@@ -64,7 +65,7 @@ def subagent(prompt: Prompt) -> str:
     if prompt.name.lower() in RESERVED_NAMES:
         raise Unsupported("it has its own subagent of that name", fix="rename it")
     # To leave the key out would mean no tools.
-    tools = "*" if prompt.tools is None else TOOLS.of(prompt)
+    tools = "*" if (kept := TOOLS.of(prompt)) is None else kept
     front = {"name": prompt.name, "description": prompt.description, "tools": tools}
     return markdown({**front, **prompt.native.get("commandcode", {})}, prompt.body)
 
@@ -121,12 +122,13 @@ COMMANDCODE = Target(
     hooks=GroupedHooks(
         agent="commandcode",
         file=SETTINGS,
-        matchers={"shell": "shell", "edit": "write|edit", "read": "read"},
+        matchers={"shell": "shell|monitor", "edit": "write|edit", "read": "read", "mcp": "mcp__"},
         longest=dict.fromkeys(EVENTS, 600),
     ),
     skills=(AGENTS_SKILLS, SKILLS),
     subagents=Pages(SUBAGENTS, subagent, gaps=lambda each: (*unread(each), *TOOLS.gaps(each))),
     commands=Pages(COMMANDS, slash_command, gaps=slash_command_gaps),
     permissions=permission_rules,
+    plain_rules=COMMANDS_AND_FILES,
     sets=frozenset(("permissions", verdict) for verdict in ("allow", "ask", "deny")),
 )

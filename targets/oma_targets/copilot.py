@@ -5,7 +5,7 @@ import re
 from oma_schemas.files import Folder, NativeFile
 from oma_schemas.resources import Instruction, Process, Prompt, Server
 from oma_targets.entries import command, headers, milliseconds, present, underscored, url
-from oma_targets.hooks import SUCCEED, Closed, FlatHooks
+from oma_targets.hooks import SUCCEED, FlatHooks
 from oma_targets.pages import markdown, unread
 from oma_targets.prompts import ToolNames, as_skill, command_gaps
 from oma_targets.target import (
@@ -65,7 +65,7 @@ HOOKS = FlatHooks(
     timeout="timeoutSec",
     # Any failure before a tool is a block to Copilot.
     go_on={"pre_tool": SUCCEED},
-    closed=Closed(),
+    off_switch=(("disableAllHooks",), True),
     only_at_git_root=True,
 )
 # These names mean the same to VS Code, which reads the same files.
@@ -156,5 +156,5 @@ COPILOT = Target(
         ),
     ),
     sets=frozenset({("allowedUrls",), ("deniedUrls",)}),
-    proof=Proof("1.0.102", (*BASICS, "rules", "subagents")),
+    proof=Proof("1.0.102", (*BASICS, "rules", "subagents", "permissions")),
 )

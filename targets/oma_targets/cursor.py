@@ -6,13 +6,14 @@ from oma_schemas.files import Folder, NativeFile
 from oma_schemas.resources import Instruction, Permission, Process, Prompt, Scope, Server
 from oma_targets.borrowed import CLAUDE_SKILLS
 from oma_targets.entries import command, headers, present, url
-from oma_targets.hooks import Closed, FlatHooks
+from oma_targets.hooks import FlatHooks
 from oma_targets.pages import markdown, unread
 from oma_targets.patterns import comma_joined, guarded_glob, literal_words
 from oma_targets.prompts import command_gaps, with_arguments_explained
 from oma_targets.target import (
     AGENTS_MD,
     AGENTS_SKILLS,
+    COMMANDS_AND_FILES,
     Approval,
     Entry,
     Gap,
@@ -40,7 +41,6 @@ SKILLS, SUBAGENTS, COMMANDS = (
     NativeFile("text", project=(f".cursor/{name}",), user=(f".cursor/{name}",))
     for name in ("skills", "agents", "commands")
 )
-READING_TOOLS = frozenset({"Read", "Grep", "Glob", "WebFetch", "WebSearch"})
 
 
 def server_entry(server: Server) -> Entry:
@@ -59,15 +59,18 @@ def rule(instruction: Instruction) -> str:
 
 
 def subagent(prompt: Prompt) -> str:
-    only_reads = prompt.tools is not None and READING_TOOLS.issuperset(prompt.tools)
-    front = {"name": prompt.name, "description": prompt.description, "readonly": only_reads or None}
+    front = {
+        "name": prompt.name,
+        "description": prompt.description,
+        "readonly": prompt.only_reads or None,
+    }
     return markdown({**front, **prompt.native.get("cursor", {})}, prompt.body)
 
 
 def subagent_gaps(prompt: Prompt) -> Iterator[Gap]:
     yield from unread(prompt)
-    if prompt.tools is not None:
-        which = "every tool that reads" if READING_TOOLS.issuperset(prompt.tools) else "every tool"
+    if prompt.tools is not None or prompt.denied:
+        which = "every tool that reads" if prompt.only_reads else "every tool"
         yield Gap((), f"it has no list of a subagent's tools, so this one gets {which}")
 
 
@@ -78,10 +81,13 @@ def slash_command(prompt: Prompt) -> str:
 def permission_rules(permission: Permission, _scope: Scope) -> Iterator[Setting | Gap]:
     if permission.verdict == "ask":
         raise Unsupported("it has only rules that allow and rules that deny")
+    if (permission.verdict, permission.tool) == ("allow", "shell") and not permission.unsandboxed:
+        fix = "add `unsandboxed: true` if you mean that"
+        raise Unsupported("it would run the command outside its sandbox", fix=fix)
     for text in _tokens(permission):
         yield Setting("item", ("permissions", permission.verdict), text)
     if permission.guards:
-        yield Gap((), "its CLI obeys this, but its editor does not", "guard it with a hook too")
+        yield Gap((), "its CLI obeys this, but its editor does not")
 
 
 def _tokens(permission: Permission) -> list[str]:
@@ -120,13 +126,14 @@ CURSOR = Target(
         file=NativeFile("json", project=(".cursor/hooks.json",), user=(".cursor/hooks.json",)),
         keys={"version": 1},
         typed=False,
-        closed=Closed(fields={"failClosed": True}),
+        closed_by={"failClosed": True},
     ),
     skills=(AGENTS_SKILLS, SKILLS, CLAUDE_SKILLS),
     # It reads .claude/agents too, but its own file of the same name takes that one's place.
     subagents=Pages(SUBAGENTS, subagent, gaps=subagent_gaps),
     commands=Pages(COMMANDS, slash_command, gaps=command_gaps),
     permissions=permission_rules,
+    plain_rules=COMMANDS_AND_FILES,
     approvals=(Approval(("servers",), "you enable them in its settings or its CLI"),),
     sets=frozenset(LISTS),
 )

@@ -7,17 +7,18 @@ from oma_schemas.files import Folder, NativeFile
 from oma_schemas.hooks import EVENTS
 from oma_schemas.resources import Export, Permission, Process, Prompt, Scope, Server
 from oma_targets.entries import command, headers, literal, milliseconds, present, url
-from oma_targets.hooks import SUCCEED, Closed, GroupedHooks
+from oma_targets.hooks import SUCCEED, GroupedHooks
 from oma_targets.pages import markdown, unread
 from oma_targets.prompts import Markup, ToolNames, command_gaps, toml
 from oma_targets.target import (
     BASICS,
+    COMMANDS_AND_FILES,
     SHELL_STYLE,
-    USE_A_HOOK,
     Approval,
     Entry,
     Gap,
     InstructionFile,
+    ManualSkills,
     Pages,
     Proof,
     ServerTable,
@@ -66,6 +67,7 @@ TOOLS = ToolNames(
         "Skill": ("activate_skill",),
     },
     mcp=("mcp_{}_{}", "mcp_{}_*"),
+    every_mcp="mcp_*",
 )
 # In a command, it runs `!{...}` and reads the file `@{...}`.
 IN_COMMANDS = Markup(re.compile(r"[!@]\{|\{\{args\}\}"))
@@ -75,6 +77,7 @@ IN_SUBAGENTS = Markup(re.compile(r"\$\{\w+\}"))
 DECISIONS = {"allow": ("allow", 0), "ask": ("ask_user", 998), "deny": ("deny", 999)}
 # It drops a rule that has a quantifier both inside a group and after it.
 WILDCARDS = {"**/": r"(?:|.*[/\\])", "**": ".*", "*": r"[^/\\]*", "?": ".", "/": r"[/\\]+"}
+HIDDEN_SKILLS = ("skills", "disabled")
 NO_STATISTICS = Setting("key", ("privacy", "usageStatisticsEnabled"), False)
 RENAMES = {"httpUrl": "url", "type": "transport", "includeTools": "tools", "excludeTools": "tools"}
 
@@ -122,7 +125,7 @@ def slash_command_gaps(prompt: Prompt) -> Iterator[Gap]:
     yield from (*command_gaps(prompt), *IN_COMMANDS.gaps(prompt))
 
 
-def policy_rule(permission: Permission, scope: Scope) -> Iterator[Setting | Gap]:
+def policy_rule(permission: Permission, scope: Scope) -> Iterator[Setting]:
     rule: Entry
     if permission.tool == "shell":
         rule = {"toolName": "run_shell_command", "commandPrefix": permission.pattern}
@@ -132,10 +135,8 @@ def policy_rule(permission: Permission, scope: Scope) -> Iterator[Setting | Gap]
     else:
         tools = ["read_file"] if permission.tool == "read" else ["write_file", "replace"]
         rule = {"toolName": tools, "argsPattern": _path_pattern(permission)}
-        reason = "it checks only the path that a file tool is given, and no search or command"
-        yield Gap((), reason, USE_A_HOOK)
     rule["decision"], rule["priority"] = DECISIONS[permission.verdict]
-    if permission.verdict != "deny":
+    if permission.verdict != "deny" and permission.tool != "read":
         rule["modes"] = ["default", "autoEdit", "yolo"]  # plan mode is to stay read-only
     yield Setting("line", (), f"\n[[rule]]\n{toml(rule)}".rstrip(), POLICY)
     if scope == "project":
@@ -192,17 +193,21 @@ GEMINI = Target(
         agent="gemini",
         file=SETTINGS,
         milliseconds_from=0,
+        off_switch=(("hooksConfig", "enabled"), False),
         # Any exit code above 1 is a block to Gemini, the shell's 127 included.
         go_on=dict.fromkeys(EVENTS, SUCCEED),
-        closed=Closed(),
         caveats={
             "pre_compact": "it fires this before every request, whether or not it then compacts"
         },
     ),
     skills=(SHARED_SKILLS, SKILLS),
+    manual_skills=ManualSkills(
+        hide=lambda name: Setting("item", HIDDEN_SKILLS, name), needs_command=True
+    ),
     subagents=Pages(SUBAGENTS, subagent, gaps=subagent_gaps),
     commands=Pages(COMMANDS, slash_command, ".toml", slash_command_gaps),
     permissions=policy_rule,
+    plain_rules=COMMANDS_AND_FILES,
     env=variable,
     no_telemetry=lambda _: [NO_STATISTICS],
     more_files=(POLICY, DOTENV),
@@ -216,6 +221,6 @@ GEMINI = Target(
         ),
         Approval(("subagents",), "you acknowledge them when it next starts here"),
     ),
-    sets=frozenset({("policyPaths",)}),
+    sets=frozenset({("policyPaths",), HIDDEN_SKILLS}),
     proof=Proof("0.72.0", (*BASICS, "subagents", "permissions", "env")),
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from oma_schemas.files import Folder, NativeFile
-from oma_schemas.resources import Native, Permission, Process, Prompt, Scope, Server
+from oma_schemas.resources import MANUAL_KEY, Native, Permission, Process, Prompt, Scope, Server
 from oma_targets.borrowed import CLAUDE_COMMANDS, CLAUDE_MD, CLAUDE_SKILLS
 from oma_targets.entries import allow_gaps, command, headers, present, url, whole_seconds
 from oma_targets.hooks import GroupedHooks
@@ -13,6 +13,7 @@ from oma_targets.patterns import guarded_glob, literal_words
 from oma_targets.prompts import ToolNames, command_gaps
 from oma_targets.target import (
     AGENTS_SKILLS,
+    COMMANDS_AND_FILES,
     SHELL_STYLE,
     Approval,
     Entry,
@@ -71,12 +72,13 @@ def subagent(prompt: Prompt) -> str:
 
 def subagent_gaps(prompt: Prompt) -> Iterator[Gap]:
     yield from (*unread(prompt), *TOOLS.gaps(prompt))
-    if prompt.tools is not None:
+    if prompt.tools is not None or prompt.denied:
         yield Gap((), "it lets a subagent call MCP tools whatever its `tools` say")
 
 
 def slash_command(prompt: Prompt) -> str:
     front = {"description": prompt.description, "argument-hint": prompt.others.get("argument-hint")}
+    front[MANUAL_KEY] = prompt.is_manual or None
     return markdown({**front, **prompt.native.get("grok", {})}, prompt.body)
 
 
@@ -140,6 +142,7 @@ GROK = Target(
     subagents=Pages(SUBAGENTS, subagent, gaps=subagent_gaps),
     commands=Pages(COMMANDS, slash_command, gaps=command_gaps, also_reads=(CLAUDE_COMMANDS,)),
     permissions=permission_rules,
+    plain_rules=COMMANDS_AND_FILES,
     no_telemetry=no_telemetry,
     approvals=(
         Approval(

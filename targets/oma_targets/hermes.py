@@ -8,13 +8,15 @@ from oma_schemas.hooks import EVENTS, Hook
 from oma_schemas.resources import Export, Permission, Process, Scope, Server
 from oma_schemas.tree import KeyPath
 from oma_targets.entries import command, headers, present, url
+from oma_targets.hook_lines import missing_answer
 from oma_targets.hooks import FlatHooks
 from oma_targets.target import (
+    COMMANDS_AND_FILES,
     SHELL_STYLE,
     Approval,
     Entry,
-    Gap,
     InstructionFile,
+    ManualSkills,
     Proof,
     ServerTable,
     Setting,
@@ -62,9 +64,7 @@ def tool_filter(server: Server) -> Entry:
     raise Unsupported("it takes an empty list of tools for all of them", "tools", "allow")
 
 
-def permission_rules(permission: Permission, _scope: Scope) -> Iterator[Setting | Gap]:
-    if permission.tool == "mcp" and permission.verdict == "deny":
-        raise Unsupported("it has rules only for commands", fix="use the server's `tools.deny`")
+def permission_rules(permission: Permission, _scope: Scope) -> Iterator[Setting]:
     if permission.tool != "shell":
         raise Unsupported("it has rules only for commands")
     if permission.verdict == "ask":
@@ -77,12 +77,6 @@ def permission_rules(permission: Permission, _scope: Scope) -> Iterator[Setting 
     for start in ("", "*\n"):
         for end in ("", "[ \t\n;&|<>)`]*"):
             yield Setting("item", DENIED, start + words + end)
-    yield Gap(
-        (),
-        "it misses the command if it is spaced differently or follows a word such as `sudo`, "
-        "`then` or `NAME=value`, and always where `terminal.backend` is a container",
-        "guard it with a hook too",
-    )
 
 
 def variable(export: Export, _scope: Scope) -> Iterator[Setting]:
@@ -94,6 +88,13 @@ def variable(export: Export, _scope: Scope) -> Iterator[Setting]:
 
 class ShellLessHooks(FlatHooks):
     """Hermes splits a command into words itself."""
+
+    def _line(self, hook: Hook, scope: Scope, os: str) -> str:
+        call = self.call(hook, scope)
+        if not hook.fails_closed or os == "windows":
+            return call.line()
+        answer = missing_answer(call, has_runner=False, fails_closed=True).replace('"', '\\"')
+        return f'''sh -c '"$0" "$@" || printf "{answer}"' {call.line()}'''
 
     def _shortfalls(self, hook: Hook) -> Iterator[tuple[KeyPath, str]]:
         yield from FlatHooks._shortfalls(self, hook)
@@ -119,7 +120,9 @@ HERMES = Target(
         agent="hermes", file=SETTINGS, typed=False, longest=dict.fromkeys(EVENTS, 300)
     ),
     skills=(NativeFile("text", user=("skills",), under=FOLDER),),
+    manual_skills=ManualSkills(),
     permissions=permission_rules,
+    plain_rules=COMMANDS_AND_FILES,
     env=variable,
     # Hermes itself reports nothing. This is for the driver of its computer-use tool.
     no_telemetry=lambda _: [Setting("key", ("computer_use", "cua_telemetry"), False)],

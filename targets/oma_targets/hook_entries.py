@@ -110,9 +110,14 @@ def _read_entry(table: FlatHooks, path: KeyPath, entry: dict[str, Any]) -> HookF
     name = entry.pop(table.name_field, None) if table.name_field else None
     tools = _tools(event, entry.pop(table.matcher, None))
     timeout = _seconds(table, entry.pop(table.timeout, None))
+    is_closed = bool(table.closed_by) and table.closed_by.items() <= entry.items()
+    for key in table.closed_by if is_closed and event in ("prompt", "pre_tool") else ():
+        del entry[key]
     if entry:
         raise _Inexpressible(f"oma has no key for `{min(entry)}`")
-    return HookFields(name, event, tools, command, timeout, portable=False)
+    return HookFields(
+        name, event, tools, command, timeout, False, on_error="block" if is_closed else "warn"
+    )
 
 
 def _tools(event: Event, matcher: object) -> tuple[str, ...]:

@@ -15,11 +15,12 @@ from typing import Any
 
 from oma_schemas.files import NativeFile
 from oma_schemas.frozen import frozen
-from oma_schemas.hook_call import DEFAULT_TIMEOUT, Call, escape
+from oma_schemas.hook_call import DEFAULT_TIMEOUT, GUARD, GUARD_COMMAND, Call, escape
 from oma_schemas.hook_dialects import DIALECTS, TOOL_EVENTS, TOOL_KINDS, Dialect
 from oma_schemas.hooks import Event, Hook
-from oma_schemas.resources import Scope
-from oma_schemas.tree import KeyPath
+from oma_schemas.resources import Native, Scope
+from oma_schemas.tree import KeyPath, dotted
+from oma_targets.hook_lines import with_fallbacks
 
 # Seconds by which the agent's timeout exceeds the hook's, so that `oma-hook` gets there first.
 MARGIN = 5
@@ -28,6 +29,7 @@ SUCCEED = "; exit 0"
 
 _BLOCKS = ("prompt", "pre_tool", "stop")
 _INFORMS = ("session_start", "prompt", "post_tool")
+_BARE_FAILURE = "it decides by itself what a bare command's failure means"
 _FILE_OF = {"vscode": "copilot"}
 
 
@@ -48,6 +50,7 @@ class HookGap:
     at: KeyPath
     reason: str
     left_out: bool = False  # nothing is written for the hook
+    lets_through: bool = False  # a call that the hook would block can happen
 
 
 @frozen
@@ -60,14 +63,6 @@ class LoweredHooks:
     gaps: tuple[HookGap, ...] = ()
 
 
-@frozen
-class Closed:
-    """What makes the agent block when `oma-hook` itself does not run."""
-
-    suffix: str = ""
-    fields: Mapping[str, Any] = field(default_factory=dict)
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class HookTable(ABC):
     agent: str  # whose dialect the agent speaks
@@ -78,7 +73,10 @@ class HookTable(ABC):
     longest: Mapping[Event, int] = field(default_factory=dict)  # seconds that the agent will wait
     # Matchers by kind of tool, where they are not the names that payloads have.
     matchers: Mapping[str, str] = field(default_factory=dict)
-    closed: Closed | None = None
+    # The fields of an entry that make the agent block when its command fails or times out.
+    closed_by: Mapping[str, Any] = field(default_factory=dict)
+    # A key of the agent's settings, and the value of it with which no hook runs.
+    off_switch: tuple[KeyPath, bool] | None = None
     only_at_git_root: bool = False
 
     @property
@@ -100,16 +98,26 @@ class HookTable(ABC):
         kept, gaps = [], []
         for hook in hooks:
             if obstacle := self._obstacle(hook, scope):
-                gaps.append(HookGap(hook, *obstacle, left_out=True))
+                gaps.append(HookGap(hook, *obstacle, left_out=True, lets_through=True))
             else:
                 kept.append(hook)
+                holes = self._holes(hook, is_hidden=nested and scope == "project")
+                gaps += [HookGap(hook, *gap, lets_through=True) for gap in holes]
                 gaps += [HookGap(hook, *gap) for gap in self._shortfalls(hook)]
-                if nested and scope == "project" and self.only_at_git_root:
-                    gaps.append(HookGap(hook, (), "it reads hooks only at a git repository's root"))
         if not kept:
             return LoweredHooks(gaps=tuple(gaps))
         written = self._write(kept, scope, os)
         return LoweredHooks(written.items, written.keys, written.files, tuple(gaps))
+
+    def switched_off(self, settings: Native) -> str:
+        """What in the agent's settings keeps every hook from running, if anything does."""
+        if not self.off_switch:
+            return ""
+        path, off = self.off_switch
+        value: Any = settings
+        for key in path:
+            value = value.get(key) if isinstance(value, Mapping) else None
+        return f"`{dotted(path)}` in its settings switches its hooks off" if value is off else ""
 
     def call(self, hook: Hook, scope: Scope) -> Call:
         """The call of `oma-hook` that stands for a portable hook."""
@@ -126,9 +134,12 @@ class HookTable(ABC):
             timeout=timeout,
             on_error=hook.on_error,
             env={n: v.by_name().spell("@{{{}}}".format, escape) for n, v in hook.env.items()},
-            file=next(iter(self.file.project), "") if scope == "project" else "",
+            file=next(iter(self.file_of(hook).project), "") if scope == "project" else "",
             not_for=_served_elsewhere(agent, hook),
         )
+
+    def file_of(self, hook: Hook) -> NativeFile:
+        return self.file
 
     @abstractmethod
     def _write(self, hooks: list[Hook], scope: Scope, os: str) -> LoweredHooks: ...
@@ -152,12 +163,18 @@ class HookTable(ABC):
             if tool in self.matchers:
                 patterns.append(self.matchers[tool])
             elif tool in TOOL_KINDS:
-                patterns += map(_regex, self.writer.tools.get(tool, ()))
+                kinds = (
+                    (tool, "shell") if tool == "read" and self._reads_by_shell(hook) else (tool,)
+                )
+                patterns += (_regex(n) for kind in kinds for n in self.writer.tools.get(kind, ()))
             elif hook.portable and self.matchers:
                 return None  # The matcher knows this tool by some other name.
             else:
                 patterns.append(_regex(tool) if hook.portable else tool)
         return "|".join(dict.fromkeys(patterns)) or None
+
+    def _reads_by_shell(self, hook: Hook) -> bool:
+        return hook.portable and self.dialect.reads_by_shell
 
     def _unknown_kinds(self, hook: Hook) -> list[str]:
         tools = hook.tools if hook.event in TOOL_EVENTS else ()
@@ -172,26 +189,35 @@ class HookTable(ABC):
             return ("tools",), f"it shows hooks no {' or '.join(hook.tools)} tool that oma knows"
         return None
 
+    def _holes(self, hook: Hook, *, is_hidden: bool) -> Iterator[tuple[KeyPath, str]]:
+        """The ways in which something that the hook is there to stop could still happen."""
+        if is_hidden and self.only_at_git_root:
+            yield (), "it reads hooks only at a git repository's root"
+        for kind in self._unknown_kinds(hook):
+            yield ("tools",), f"it shows hooks no {kind} tool that oma knows"
+        if hook.portable and hook.event in _BLOCKS and hook.event not in self.dialect.block:
+            yield ("event",), f"it runs a {hook.event} hook, but cannot be blocked by one"
+        if self._fails_open(hook) and hook.node.find("on_error"):
+            yield ("on_error",), _BARE_FAILURE
+
+    def _fails_open(self, hook: Hook) -> bool:
+        return not hook.portable and hook.on_error == "block" and not self.closed_by
+
     def _shortfalls(self, hook: Hook) -> Iterator[tuple[KeyPath, str]]:
         if caveat := self.caveats.get(hook.event):
             yield ("event",), caveat
-        for kind in self._unknown_kinds(hook):
-            yield ("tools",), f"it shows hooks no {kind} tool that oma knows"
         if hook.portable:
             yield from self._portable_shortfalls(hook)
             return
         if hook.env:
             yield ("env",), "only a portable hook is given variables"
-        if hook.on_error == "block":
-            yield ("on_error",), "it decides by itself what a bare command's failure means"
+        # To ask for the bare command, and no more, is to ask for the agent's own rules.
+        if self._fails_open(hook) and not hook.node.find("on_error"):
+            yield ("portable",), _BARE_FAILURE
         for other in sorted(hook.targets.intersection(self.dialect.overhears) - {self.shares_with}):
             yield ("portable",), f"it also runs the entry for {other}, so the command runs twice"
 
     def _portable_shortfalls(self, hook: Hook) -> Iterator[tuple[KeyPath, str]]:
-        if hook.event in _BLOCKS and hook.event not in self.dialect.block:
-            yield ("event",), f"it runs a {hook.event} hook, but cannot be blocked by one"
-        elif fails_closed(hook) and not self.closed:
-            yield ("on_error",), "it goes on if `oma-hook` itself is not installed"
         if hook.event in _INFORMS and hook.event not in self.dialect.context:
             yield ("event",), f"it does not give the model what a {hook.event} hook prints"
         if hook.timeout and self._time(hook) < hook.timeout:
@@ -213,7 +239,7 @@ class FlatHooks(HookTable):
     event_field: str | None = None  # set if there is one list for all events
     name_field: str | None = None
     # Shell text after the call, by event, where the agent would take a missing `oma-hook` for a
-    # block.
+    # block and the entry has no fallbacks.
     go_on: Mapping[Event, str] = field(default_factory=dict)
 
     def _write(self, hooks: list[Hook], scope: Scope, os: str) -> LoweredHooks:
@@ -227,21 +253,23 @@ class FlatHooks(HookTable):
 
     def _entry(self, hook: Hook, scope: Scope, os: str) -> dict[str, Any]:
         line, seconds = hook.command, hook.timeout and math.ceil(hook.timeout)
-        more: Mapping[str, Any] = {}
         if hook.portable:
-            suffix = self.go_on.get(hook.event, "")
-            if fails_closed(hook) and self.closed:
-                suffix, more = self.closed.suffix, self.closed.fields
-            if (scope, os) == ("user", "windows") and "||" in suffix:
-                suffix = ""  # Windows PowerShell cannot parse it.
-            line, seconds = self.call(hook, scope).line() + suffix, self._patience(hook)
+            line, seconds = self._line(hook, scope, os), self._patience(hook)
         *outer, last = self.command
         entry: dict[str, Any] = {"type": "command", last: line} if self.typed else {last: line}
         for key in reversed(outer):
             entry = {key: entry}
         if seconds:
             entry[self.timeout] = seconds * 1000 if seconds >= self.milliseconds_from else seconds
-        return entry | dict(more)
+        return entry | dict(self.closed_by if hook.fails_closed else {})
+
+    def _line(self, hook: Hook, scope: Scope, os: str) -> str:
+        call, has_runner = self.call(hook, scope), needs_runner(hook, scope)
+        if has_runner or hook.fails_closed:
+            return with_fallbacks(call, has_runner=has_runner, fails_closed=hook.fails_closed)
+        suffix = self.go_on.get(hook.event, "")
+        is_unparsed = (scope, os) == ("user", "windows") and "||" in suffix  # by Windows PowerShell
+        return call.line() + ("" if is_unparsed else suffix)
 
     def _item(self, hook: Hook, event: str, entry: dict[str, Any]) -> dict[str, Any]:
         head = [
@@ -268,22 +296,32 @@ class ShimHooks(HookTable):
     """A generated source file that forwards the agent's events to `oma-hook`."""
 
     shim: str  # a file in `shims/`
-    closed: Closed | None = field(default_factory=Closed)
+    guard_file: NativeFile  # apart from the hooks, so that two user-scope configs can share it
 
     def _write(self, hooks: list[Hook], scope: Scope, os: str) -> LoweredHooks:
+        by_file: dict[NativeFile, list[Hook]] = {}
+        for hook in hooks:
+            by_file.setdefault(self.file_of(hook), []).append(hook)
+        files = ((file, self._text(own, scope)) for file, own in by_file.items())
+        return LoweredHooks(files=tuple(files))
+
+    def file_of(self, hook: Hook) -> NativeFile:
+        return self.guard_file if hook.name == GUARD else self.file
+
+    def _text(self, hooks: list[Hook], scope: Scope) -> str:
         records = [
             {
                 "event": hook.event,
                 "matcher": self._matcher(hook),
                 "timeout": self._patience(hook),
-                "failsClosed": fails_closed(hook),
+                "failsClosed": hook.fails_closed,
                 "args": self.call(hook, scope).words(),
             }
             for hook in hooks
         ]
         rows = "".join(f"  {json.dumps(record)},\n" for record in records)
         text = shim_source("forward.ts").replace("const HOOKS = [", f"const HOOKS = [\n{rows}")
-        return LoweredHooks(files=((self.file, f"{text}\n{shim_source(self.shim)}"),))
+        return f"{text}\n{shim_source(self.shim)}"
 
     def _obstacle(self, hook: Hook, scope: Scope) -> tuple[KeyPath, str] | None:
         if not hook.portable:
@@ -291,9 +329,10 @@ class ShimHooks(HookTable):
         return HookTable._obstacle(self, hook, scope)
 
 
-def fails_closed(hook: Hook) -> bool:
-    """Whether to block if `oma-hook` does not run. At a stop, nothing would end that loop."""
-    return hook.on_error == "block" and hook.event in ("prompt", "pre_tool")
+def needs_runner(hook: Hook, scope: Scope) -> bool:
+    """Whether a hook is to work in a clone without oma. The memory and the primer are oma."""
+    is_omas = hook.command.startswith("oma hook ") and hook.command != GUARD_COMMAND
+    return scope == "project" and hook.portable and not is_omas
 
 
 def _served_elsewhere(agent: str, hook: Hook) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from oma_schemas.template import Template
 from oma_schemas.tree import KeyPath
 from oma_targets import codex
 from oma_targets.entries import command, milliseconds, present, underscored, url
-from oma_targets.hooks import Closed, FlatHooks
+from oma_targets.hooks import FlatHooks
 from oma_targets.pages import markdown, unread
 from oma_targets.prompts import Markup, ToolNames, command_gaps
 from oma_targets.target import (
@@ -141,7 +141,6 @@ KIMI = Target(
         event_field="event",
         typed=False,
         longest=dict.fromkeys(EVENTS, 600),
-        closed=Closed(" || exit 2"),
     ),
     skills=(AGENTS_SKILLS, SKILLS),
     # It reads .agents/agents too, but its own file of the same name takes that one's place.

@@ -12,12 +12,14 @@ from oma_targets.pages import markdown, unread
 from oma_targets.patterns import guarded_glob, literal_words
 from oma_targets.prompts import ToolNames, command_gaps, with_arguments_explained
 from oma_targets.target import (
+    COMMANDS_AND_FILES,
     SHELL_STYLE,
     VERBATIM,
     Approval,
     Entry,
     Gap,
     InstructionFile,
+    ManualSkills,
     Pages,
     ServerTable,
     Setting,
@@ -62,7 +64,7 @@ def rule(instruction: Instruction) -> str:
 
 
 def subagent(prompt: Prompt) -> str:
-    tools = ["*"] if prompt.tools is None else TOOLS.of(prompt) or []
+    tools = ["*"] if (kept := TOOLS.of(prompt)) is None else kept
     front: dict[str, Any] = {"name": prompt.name, "description": prompt.description, "tools": tools}
     if any(tool.startswith(("*", "@")) for tool in tools):
         front["includeMcpJson"] = True
@@ -130,7 +132,9 @@ KIRO = Target(
     skills=(SKILLS,),
     subagents=Pages(SUBAGENTS, subagent, gaps=lambda each: (*unread(each), *TOOLS.gaps(each))),
     commands=Pages(PROMPTS, saved_prompt, gaps=command_gaps),
+    manual_skills=ManualSkills(),
     permissions=permission_rules,
+    plain_rules=COMMANDS_AND_FILES,
     no_telemetry=no_telemetry,
     more_files=(PERMISSIONS,),
     approvals=(

@@ -117,7 +117,9 @@ def permission_rules(permission: Permission, _scope: Scope) -> Iterator[Setting]
             "it keeps its rules for commands in a database", fix="see `openclaw approvals`"
         )
     if (permission.verdict, permission.tool) != ("deny", "mcp"):
-        raise Unsupported("it can only deny whole tools", fix="limit the rule's `targets`")
+        raise Unsupported(
+            "it can only deny whole tools",
+        )
     server, *tool = permission.pattern.rsplit("/", 1)
     name = name_part(tool[0], "tool") if tool else "*"
     yield Setting("item", DENIED, f"{tool_prefix(server)}__{name}"[:64])

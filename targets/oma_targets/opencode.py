@@ -16,10 +16,11 @@ from oma_targets.prompts import ToolNames, command_gaps
 from oma_targets.target import (
     AGENTS_SKILLS,
     BASICS,
-    USE_A_HOOK,
+    COMMANDS_AND_FILES,
     Entry,
     Gap,
     InstructionFile,
+    ManualSkills,
     Pages,
     Proof,
     ServerTable,
@@ -47,9 +48,9 @@ SKILLS, SUBAGENTS, COMMANDS, HOOK_PLUGIN, ENV_PLUGIN = (
     NativeFile("text", project=(f".opencode/{name}",), user=(f"opencode/{name}",), under=FOLDER)
     for name in ("skills", "agents", "commands", "plugins/oma.ts", "plugins/oma-env.ts")
 )
-MEMORY_PLUGIN, MEMORY_SIDEBAR = (
+GUARD_PLUGIN, MEMORY_PLUGIN, MEMORY_SIDEBAR = (
     NativeFile("text", project=(f".opencode/{name}",), user=(f"opencode/{name}",), under=FOLDER)
-    for name in ("plugins/oma-memory.ts", "oma-memory-sidebar.tsx")
+    for name in ("plugins/oma-guard.ts", "plugins/oma-memory.ts", "oma-memory-sidebar.tsx")
 )
 TUI = NativeFile(
     "json",
@@ -110,12 +111,28 @@ def subagent(prompt: Prompt) -> str:
 
 def _limits(prompt: Prompt) -> dict[str, str] | None:
     """Only denials: an `allow` here would override the config's `ask` and `deny` rules."""
-    kept = TOOLS.of(prompt)
-    if not kept:
-        return None if kept is None else {"*": "deny"}
+    if prompt.tools is None:
+        names = (name for tool in prompt.denied for name in _denied_names(tool))
+        return dict.fromkeys(names, "deny") or None
+    if not (kept := TOOLS.of(prompt)):
+        return {"*": "deny"}
     # The name of each MCP tool has an underscore.
     every = (*(name for (name,) in TOOLS.built_in.values()), "task", "question", "*_*")
     return {name: "deny" for name in every if name not in kept}
+
+
+def _denied_names(tool: str) -> tuple[str, ...]:
+    prefix, _, rest = tool.partition("(")[0].partition("__")
+    if prefix == "mcp":
+        server, _, name = rest.partition("__")
+        return (f"{server}_{name or '*'}",)
+    return ("task",) if prefix in ("Agent", "Task") else TOOLS.built_in.get(prefix, ())
+
+
+def subagent_gaps(prompt: Prompt) -> Iterator[Gap]:
+    yield from unread(prompt)
+    if prompt.tools is not None:
+        yield from TOOLS.gaps(prompt)
 
 
 def slash_command(prompt: Prompt) -> str:
@@ -158,11 +175,9 @@ def _wildcards(permission: Permission) -> list[str]:
 def _path_gaps(permission: Permission) -> Iterator[Gap]:
     if permission.verdict == "allow":
         if "*" in re.sub(r"\*\*(/\*)?", "", permission.glob):
-            yield Gap((), "its `*` also matches `/`, so this allows more")
+            yield Gap((), "its `*` also matches `/`, so this would allow more")
     elif permission.is_outside:
-        yield Gap((), "it knows a file only by its path from the git root", USE_A_HOOK)
-    elif permission.tool == "read":
-        yield Gap((), "its grep and shell tools can still show the file", USE_A_HOOK)
+        yield Gap((), "it knows a file only by its path from the git root")
 
 
 def variable(export: Export, _scope: Scope) -> Iterator[Setting]:
@@ -206,16 +221,21 @@ OPENCODE = Target(
     hooks=ShimHooks(
         agent="opencode",
         file=HOOK_PLUGIN,
+        guard_file=GUARD_PLUGIN,
         shim="opencode.ts",
         caveats={"stop": "`opencode run` exits before a stop hook can continue the turn"},
     ),
     skills=(AGENTS_SKILLS, CLAUDE_SKILLS, SKILLS),
-    subagents=Pages(SUBAGENTS, subagent, gaps=lambda each: (*unread(each), *TOOLS.gaps(each))),
+    manual_skills=ManualSkills(
+        hide=lambda name: Setting("key", ("permission", "skill", name), "deny")
+    ),
+    subagents=Pages(SUBAGENTS, subagent, gaps=subagent_gaps),
     commands=Pages(COMMANDS, slash_command, gaps=partial(command_gaps, runs_commands=True)),
     permissions=permission_rules,
+    plain_rules=COMMANDS_AND_FILES,
     env=variable,
     memory_plugin=memory_plugin,
-    more_files=(ENV_PLUGIN, MEMORY_PLUGIN, MEMORY_SIDEBAR, TUI),
+    more_files=(ENV_PLUGIN, GUARD_PLUGIN, MEMORY_PLUGIN, MEMORY_SIDEBAR, TUI),
     sets=frozenset({("instructions",), ("plugin",)}),
     ordered_below="permission",
     proof=Proof("1.19.5", (*BASICS, "subagents", "permissions", "env")),

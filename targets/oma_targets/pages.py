@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from oma_schemas.diagnostics import listed
-from oma_schemas.resources import Prompt
+from oma_schemas.resources import MANUAL_KEY, Prompt
 from oma_targets.target import Gap
 
 _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z](?:[\w.,/() -]*[\w.)])?")
@@ -31,7 +31,9 @@ def _yaml(value: Any) -> str:
 
 def unread(prompt: Prompt, *read: str) -> Iterator[Gap]:
     """A gap for the front matter that an agent has no word for."""
-    if keys := [key for key in prompt.others if key not in read]:
+    # Every target keeps to these limits in a way of its own, or says that it cannot.
+    limits = (MANUAL_KEY,) if prompt.section == "commands" else ("disallowedTools",)
+    if keys := [key for key in prompt.others if key not in (*read, *limits)]:
         yield Gap(
             (),
             f"it has no front matter for {listed(keys)}",

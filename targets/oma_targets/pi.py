@@ -41,9 +41,9 @@ SETTINGS = NativeFile(
     tolerates=("a byte order mark",),
 )
 SERVERS = replace(SETTINGS, project=(".pi/mcp.json",), user=("mcp.json",), schema="pi-mcp")
-SKILLS, PROMPTS, EXTENSION = (
+SKILLS, PROMPTS, EXTENSION, GUARD_EXTENSION = (
     NativeFile("text", project=(f".pi/{name}",), user=(name,), under=FOLDER)
-    for name in ("skills", "prompts", "extensions/oma.ts")
+    for name in ("skills", "prompts", "extensions/oma.ts", "extensions/oma-guard.ts")
 )
 IN_COMMANDS = Markup(re.compile(r"\$@|\$\{(?:@|\d+|ARGUMENTS):[^}]*\}"))
 
@@ -111,18 +111,19 @@ PI = Target(
             "markdown", project=("AGENTS.override.md",), user=("AGENTS.override.md",), under=FOLDER
         ),
     ),
-    hooks=ShimHooks(agent="pi", file=EXTENSION, shim="pi.ts"),
+    hooks=ShimHooks(agent="pi", file=EXTENSION, guard_file=GUARD_EXTENSION, shim="pi.ts"),
     skills=(AGENTS_SKILLS, SKILLS),
     commands=Pages(PROMPTS, slash_command, gaps=slash_command_gaps),
     env=variable,
     no_telemetry=lambda _: [Setting("key", ("enableAnalytics",), False)],
+    more_files=(GUARD_EXTENSION,),
     approvals=(
         Approval(
-            ("servers", "hooks", "skills", "commands", "env"),
+            ("servers", "hooks", "skills", "commands", "permissions", "env"),
             "you trust this folder when it next starts here",
             only_first=True,
         ),
     ),
     sets=frozenset((key,) for key in ("packages", "extensions", "skills", "prompts", "themes")),
-    proof=Proof("1.10.0", (*BASICS, "env")),
+    proof=Proof("1.10.0", (*BASICS, "permissions", "env")),
 )

@@ -7,7 +7,7 @@ from typing import Any
 
 from oma_schemas.diagnostics import listed
 from oma_schemas.frozen import frozen
-from oma_schemas.resources import Prompt
+from oma_schemas.resources import MANUAL_KEY, Prompt
 from oma_targets.pages import markdown, unread
 from oma_targets.target import Gap, Unsupported
 
@@ -21,12 +21,19 @@ class ToolNames:
     built_in: Mapping[str, tuple[str, ...]]
     # Formats for one tool of a server, and for all of them.
     mcp: tuple[str, str | None] | None = None
+    every_mcp: str | None = None  # the name for the tools of all servers
 
     def of(self, prompt: Prompt) -> list[str] | None:
         """A tool without a match is left out, so that the subagent never gains one."""
-        if prompt.tools is None:
+        if prompt.tools is None and not prompt.denied:
             return None
-        return list(dict.fromkeys(name for tool in prompt.tools for name in self._names(tool)))
+        tools = self.built_in if prompt.tools is None else prompt.tools
+        # One tool here may do the work of several there.
+        denied = {name for tool in prompt.denied for name in self._names(tool.partition("(")[0])}
+        names = [name for tool in tools if prompt.keeps(tool) for name in self._names(tool)]
+        if prompt.tools is None and self.every_mcp and prompt.keeps("mcp"):
+            names.append(self.every_mcp)
+        return [name for name in dict.fromkeys(names) if name not in denied]
 
     def some_of(self, prompt: Prompt) -> list[str] | None:
         """For an agent to which an empty list may mean every tool."""
@@ -37,6 +44,14 @@ class ToolNames:
 
     def gaps(self, prompt: Prompt) -> Iterator[Gap]:
         tools, granted = prompt.tools or (), set(self.of(prompt) or ())
+        if prompt.tools is None:
+            if prompt.denied and self.every_mcp not in granted:
+                yield Gap(
+                    (),
+                    "it takes only a list of allowed tools, which leaves out MCP tools",
+                    OWN_KEYS,
+                )
+            return
         if lost := [tool for tool in tools if not self._names(tool)]:
             yield Gap((), f"it goes without {listed(lost)}, for want of a match", OWN_KEYS)
         gained = [t for t, own in self.built_in.items() if t not in tools and granted >= set(own)]
@@ -88,8 +103,11 @@ def with_arguments_explained(prompt: Prompt, sign: str) -> str:
 
 def as_skill(prompt: Prompt, agent: str, sign: str) -> str:
     """A command for an agent whose users call a skill by typing `sign` and its name."""
-    front = {"name": prompt.name, "description": prompt.description, **prompt.native.get(agent, {})}
-    return markdown(front, with_arguments_explained(prompt, sign))
+    front = {"name": prompt.name, "description": prompt.description}
+    limits = {MANUAL_KEY: prompt.is_manual or None}
+    return markdown(
+        {**front, **limits, **prompt.native.get(agent, {})}, with_arguments_explained(prompt, sign)
+    )
 
 
 def toml(fields: Mapping[str, Any]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from oma_schemas.files import Folder, NativeFile
-from oma_schemas.resources import Export, Permission, Process, Prompt, Scope, Server
+from oma_schemas.resources import MANUAL_KEY, Export, Permission, Process, Prompt, Scope, Server
 from oma_schemas.template import Template
 from oma_targets import claude
 from oma_targets.entries import command, headers, present, url
@@ -17,13 +17,14 @@ from oma_targets.gemini import (
     limits,
     slash_command_gaps,
 )
-from oma_targets.hooks import Closed, GroupedHooks
+from oma_targets.hooks import GroupedHooks
 from oma_targets.pages import markdown, unread
 from oma_targets.prompts import ToolNames
 from oma_targets.target import (
     AGENTS_MD,
     AGENTS_SKILLS,
     BASICS,
+    COMMANDS_AND_FILES,
     Approval,
     Entry,
     Gap,
@@ -80,7 +81,7 @@ def server_entry(server: Server) -> Entry:
 
 def subagent(prompt: Prompt) -> str:
     # It takes an empty list for every tool, but skips a name that it does not know.
-    tools = None if prompt.tools is None else TOOLS.of(prompt) or ["none"]
+    tools = None if (kept := TOOLS.of(prompt)) is None else kept or ["none"]
     front = {"name": prompt.name, "description": prompt.description, "tools": tools}
     return markdown({**front, **prompt.native.get("qwen", {})}, IN_SUBAGENTS.defused(prompt.body))
 
@@ -90,7 +91,8 @@ def subagent_gaps(prompt: Prompt) -> Iterator[Gap]:
 
 
 def slash_command(prompt: Prompt) -> str:
-    front = {"description": prompt.description, **prompt.native.get("qwen", {})}
+    front = {"description": prompt.description, MANUAL_KEY: prompt.is_manual or None}
+    front |= prompt.native.get("qwen", {})
     return markdown(front, command_text(prompt))
 
 
@@ -138,13 +140,14 @@ QWEN = Target(
         agent="qwen",
         file=SETTINGS,
         milliseconds_from=1000,
-        closed=Closed(" || exit 2"),
+        off_switch=(("disableAllHooks",), True),
         caveats={"session_end": "it does not fire this after `qwen -p`"},
     ),
     skills=(AGENTS_SKILLS, SKILLS),
     subagents=Pages(SUBAGENTS, subagent, gaps=subagent_gaps),
     commands=Pages(COMMANDS, slash_command, gaps=slash_command_gaps),
     permissions=permission_rules,
+    plain_rules=COMMANDS_AND_FILES,
     env=variable,
     no_telemetry=lambda _: [NO_STATISTICS],
     approvals=(Approval(("servers",), "you approve them with `qwen mcp approve`"),),

@@ -76,7 +76,9 @@ class Syntax:
 BATCH_LAUNCHER = re.compile(r"npx|npm|pnpm|pnpx|yarn|.*\.(cmd|bat)", re.IGNORECASE)
 SHELL_STYLE = "${{{}}}".format
 VERBATIM = Syntax(reference=None)
-USE_A_HOOK = "guard it with a hook as well"
+HEADER = "Written by oma. Change the config instead: edits here are conflicts."
+# For `Target.plain_rules`.
+COMMANDS_AND_FILES = frozenset({"shell", "read", "edit"})
 
 
 @frozen
@@ -160,6 +162,19 @@ class Pages(Generic[Paged]):
 
 
 @frozen
+class ManualSkills:
+    """How an agent that ignores `disable-model-invocation` is kept from offering such a skill.
+
+    With neither a `marker` nor `hide`, it does not get the skill.
+    """
+
+    marker: str = ""  # a YAML file in the skill's folder
+    marker_key: KeyPath = ()  # in that file, to be false
+    hide: Callable[[str], Setting] | None = None  # from the skill's name
+    needs_command: bool = False  # the user could not call the hidden skill either
+
+
+@frozen
 class Approval:
     """A prompt of the agent's own that stands between a change and its effect."""
 
@@ -201,10 +216,18 @@ class Target:
     hooks: HookTable | None = None
     # The folders that it finds skills in. oma fills the first, unless another gets them anyway.
     skills: tuple[NativeFile, ...] = ()
+    manual_skills: ManualSkills | None = None  # None: it reads the front matter as Claude Code does
     subagents: Pages[Prompt] | None = None
+    # Its subagents have no limits of their own, but it tells hooks which one is calling.
+    guards_subagents: bool = False
     commands: Pages[Prompt] | None = None
     # These raise `Unsupported` for what the agent cannot do.
     permissions: Callable[[Permission, Scope], Iterable[Setting | Gap]] | None = None
+    # The kinds of rule for which it sees only a plain command, or the path given to a file tool.
+    # oma's guard holds the rest of those, and all of a rule that is unsupported or has a gap.
+    plain_rules: frozenset[str] = frozenset()
+    # What makes its sandbox hold a deny too, given all else that the settings will hold.
+    sandbox: Callable[[Permission, Native], Iterable[Setting]] | None = None
     env: Callable[[Export, Scope], Iterable[Setting | Gap]] | None = None
     no_telemetry: Callable[[Scope], Iterable[Setting | Gap]] | None = None
     # For memory awareness, in place of the portable hooks.

@@ -15,6 +15,7 @@ from oma_targets.prompts import command_gaps, with_arguments_explained
 from oma_targets.target import (
     AGENTS_MD,
     AGENTS_SKILLS,
+    COMMANDS_AND_FILES,
     Approval,
     Entry,
     Gap,
@@ -85,7 +86,7 @@ def permission_rules(permission: Permission, _scope: Scope) -> Iterator[Setting 
         glob = permission.pattern
         yield Setting("key", (EDITS, glob if glob.startswith(("/", "**")) else f"**/{glob}"), False)
     if permission.verdict == "deny":
-        yield Gap((), "it asks first, and cannot refuse", "guard it with a hook too")
+        yield Gap((), "it asks first, and cannot refuse")
 
 
 def variable(export: Export, _scope: Scope) -> Iterator[Setting]:
@@ -134,12 +135,19 @@ VSCODE = Target(
     ),
     rules=Pages(copilot.RULES, copilot.rule, ".instructions.md", also_reads=(CLAUDE_RULES,)),
     # Both must write the same entry in the one file. `oma-hook` tells the two apart.
-    hooks=replace(copilot.HOOKS, agent="vscode", shares_with="copilot", only_at_git_root=False),
+    hooks=replace(
+        copilot.HOOKS,
+        agent="vscode",
+        shares_with="copilot",
+        only_at_git_root=False,
+        off_switch=(("chat.useHooks",), False),
+    ),
     skills=(AGENTS_SKILLS, CLAUDE_SKILLS, copilot.SKILLS),
     subagents=Pages(copilot.SUBAGENTS, copilot.subagent, ".agent.md", subagent_gaps),
     # Copilot's commands are skills, which it offers as commands too.
     commands=Pages(PROMPTS, slash_command, ".prompt.md", command_gaps, (copilot.SKILLS,)),
     permissions=permission_rules,
+    plain_rules=COMMANDS_AND_FILES,
     env=variable,
     no_telemetry=no_telemetry,
     approvals=(Approval(("servers",), "you trust each one when it starts"),),

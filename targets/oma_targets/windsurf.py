@@ -19,10 +19,12 @@ from oma_targets.patterns import comma_joined, guarded_glob
 from oma_targets.prompts import ToolNames, command_gaps, with_arguments_explained
 from oma_targets.target import (
     AGENTS_SKILLS,
+    COMMANDS_AND_FILES,
     Approval,
     Entry,
     Gap,
     InstructionFile,
+    ManualSkills,
     Pages,
     ServerTable,
     Setting,
@@ -127,7 +129,9 @@ WINDSURF = Target(
     skills=(AGENTS_SKILLS, SKILLS, CLAUDE_SKILLS),
     subagents=Pages(SUBAGENTS, subagent, gaps=lambda each: (*unread(each), *TOOLS.gaps(each))),
     commands=Pages(SKILLS, slash_command, "/SKILL.md", command_gaps),
+    manual_skills=ManualSkills(),
     permissions=permission_rules,
+    plain_rules=COMMANDS_AND_FILES,
     approvals=(Approval(("servers", "hooks"), "you trust this folder", only_first=True),),
     sets=frozenset(("permissions", verdict) for verdict in ("allow", "ask", "deny")),
 )

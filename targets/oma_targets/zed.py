@@ -35,7 +35,15 @@ EARLIER_MD = (".github/copilot-instructions.md", "AGENT.md")
 
 RULES = ("agent", "tool_permissions", "tools")
 VERDICTS = {"allow": "allow", "ask": "confirm", "deny": "deny"}
-EDIT_TOOLS = ("edit_file", "write_file", "delete_path", "move_path", "copy_path")
+ANYWHERE = r"(^|[^\w.-]){}($|[^\w./-])"
+EDIT_TOOLS = (
+    "edit_file",
+    "write_file",
+    "delete_path",
+    "move_path",
+    "copy_path",
+    "create_directory",
+)
 
 
 def server_entry(server: Server) -> Entry:
@@ -62,7 +70,11 @@ def permission_rules(permission: Permission, scope: Scope) -> Iterator[Setting |
         return
     require_user_scope(scope)
     if permission.tool == "shell":
-        rule = {"pattern": command_regex(permission), "case_sensitive": not permission.guards}
+        regex = command_regex(permission)
+        if permission.guards:
+            # It has no hooks, so its own rule has to find the words anywhere in a line.
+            regex = ANYWHERE.format(regex.removeprefix("^").removesuffix(r"(\s|$)"))
+        rule = {"pattern": regex, "case_sensitive": not permission.guards}
         yield Setting("item", (*RULES, "terminal", f"always_{verdict}"), rule)
     elif permission.tool == "mcp":
         server, name = permission.server_and_tool
@@ -103,6 +115,7 @@ ZED = Target(
     ),
     skills=(AGENTS_SKILLS,),
     permissions=permission_rules,
+    plain_rules=frozenset({"read", "edit"}),
     no_telemetry=no_telemetry,
     approvals=(Approval(("servers", "permissions"), "you trust this folder", only_first=True),),
     sets=frozenset({("private_files",)}).union(

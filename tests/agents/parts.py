@@ -1,6 +1,10 @@
 """Pieces of configs and scripts that several tests use."""
 
+import os
+from pathlib import Path
+
 from tests.harness import Shell, ToolCall, stdio_command
+from tests.harness.installation import search_path
 
 # pi then waits for the server, and offers its tools as the other agents do.
 DIRECT = {"pi": {"exposure": "direct"}}
@@ -35,3 +39,13 @@ def writing(agent, path):
         return Shell(f"apply_patch <<'EOF'\n{patch}\nEOF")
     _, tool, key, content = _FILE_TOOLS[agent.name]
     return ToolCall(tool, {key: str(path), content: "x"})
+
+
+def path_without(folder, *programs):
+    """The agents' PATH as one folder of links, less the programs whose names start so."""
+    folder.mkdir()
+    for each in map(Path, search_path().split(os.pathsep)):
+        for program in each.iterdir():
+            if not program.name.startswith(programs) and not os.path.lexists(folder / program.name):
+                (folder / program.name).symlink_to(program)
+    return {"PATH": folder}

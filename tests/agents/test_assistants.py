@@ -7,7 +7,8 @@ import pytest
 
 from oma_targets import TARGETS
 from scripts import install_agents
-from tests.harness import McpCall, Shell, http_url, sse_url, stdio_command
+from tests.agents.parts import path_without
+from tests.harness import McpCall, Shell, ToolCall, http_url, sse_url, stdio_command
 from tests.harness.assistants import (
     ASSISTANTS,
     HERMES,
@@ -175,7 +176,7 @@ def test_a_file_that_the_agent_has_rewritten_is_not_drift(project, user, assista
         targets=[assistant.name],
         mcp={"servers": {"db": db}},
         hooks={"guard": {"event": "pre_tool", "command": "echo 'a: b'"}},
-        permissions={"deny": [{"shell": "git push"}, {"mcp": "db/beta"}]},
+        permissions={"deny": [{"shell": "git push"}, {"mcp": "db/beta"}], "unenforced": "openclaw"},
         telemetry=False,
     )
 
@@ -222,18 +223,54 @@ def test_hermes_runs_hooks_once_they_are_accepted(project, user):
     project.run("plan", "--check")
 
 
-def test_hermes_denies_a_command_except_where_oma_warns(project, user):
-    said = apply(HERMES, project, user, permissions={"deny": [{"shell": "touch no"}]}).err
+def test_hermes_denies_by_its_own_rule_and_the_rest_by_the_guard(project, user):
+    project.write(".env", "heron-41")
+    (project / "vendor").mkdir()
+    deny = [{"shell": "touch no"}, {"read": ".env"}, {"edit": "vendor"}]
+    apply(HERMES, project, user, permissions={"deny": deny})
+    before = set(project.snapshot())
     lines = ["touch no", "touch no a", "touch no; true", "true && touch no", "(touch no b)|cat"]
     lines += ["echo $(touch no)", "true\ntouch no", "sh -c 'touch no'"]
     script = [*map(Shell, lines), Shell("touch note"), Shell("echo touch no > said"), "done"]
 
     HERMES.run_turn(project.root, script)
 
-    assert set(project.snapshot()) == {"oma-config.yaml", "note", "said"}
-    assert "ONLY PARTLY ENFORCED" in said
-    HERMES.run_turn(project.root, [Shell("N=v touch no a"), Shell("touch  no b"), "done"])
-    assert {"a", "b"} < set(project.snapshot())
+    assert set(project.snapshot()) - before == {"note", "said"}
+
+    script = [
+        *map(Shell, ("N=v touch no a", "touch  no b", "cat .env", "true; touch vendor/a")),
+        ToolCall("read_file", {"path": ".env"}),
+        ToolCall("search_files", {"pattern": "heron"}),
+        ToolCall("execute_code", {"code": f"print(open('{project / '.env'}').read())"}),
+        ToolCall("write_file", {"path": "vendor/b", "content": "x"}),
+        *map(Shell, ("cd vendor", "touch c", "cd ..")),
+        Shell("touch fine"),
+    ]
+    turn = HERMES.run_turn(project.root, [*script, "done"], flags=["--accept-hooks"])
+
+    assert set(project.snapshot()) - before == {"note", "said", "fine"}
+    assert turn.count("heron-41") == 0
+
+
+def test_hermes_blocks_when_oma_is_gone(project, user, tmp_path):
+    apply(HERMES, project, user, permissions={"deny": [{"read": ".env"}]})
+    env = path_without(tmp_path / "bin", "oma")
+    (tmp_path / "bin/hermes").symlink_to(
+        install_agents.find_program("hermes", install_agents.HERMES)
+    )
+
+    turn = HERMES.run_turn(
+        project.root, [Shell("touch made"), "done"], flags=["--accept-hooks"], env=env
+    )
+
+    assert not (project / "made").exists()
+    assert turn.count("cannot run. Install oma.") == 1
+
+
+def test_openclaw_refuses_what_it_cannot_hold(project, user):
+    deny = [{"shell": "git push"}, {"read": ".env"}, {"edit": "vendor"}, {"mcp": "db"}]
+    project.configure(scope="user", targets=["openclaw"], permissions={"deny": deny})
+    assert project.run("apply", code=2).err.count("cannot hold in openclaw") == 3
 
 
 def test_openclaw_denies_tools_and_drops_what_oma_says_it_drops(project, user):

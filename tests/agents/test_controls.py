@@ -1,4 +1,4 @@
-"""Permissions and variables have their effect on the real agents, or oma says that they do not."""
+"""Permissions and variables have their effect on the real agents."""
 
 from dataclasses import replace
 
@@ -10,15 +10,7 @@ from tests.harness import AGENTS, Shell, ToolCall
 ODD = '$HOME `id` "a" \\n #x é {env:HOME}'
 QUOTED = 'it\'s ! # = \\ "x"'
 
-ENFORCES = {
-    "claude": {"shell", "read", "edit", "mcp"},
-    "codex": {"shell"},
-    "opencode": {"shell", "read", "edit", "mcp"},
-    "gemini": {"shell", "read", "edit", "mcp"},
-    "qwen": {"shell", "read", "edit", "mcp"},
-    "copilot": set(),
-    "pi": set(),
-}
+ALLOWING = ["claude", "codex", "opencode", "gemini", "qwen"]
 TOOL_NAMES = {"opencode": "{}_{}", "gemini": "mcp_{}_{}", "copilot": "{}-{}"}
 # These flags answer every question with yes.
 CONSENT = {"--dangerously-skip-permissions", "--yolo"}
@@ -83,12 +75,8 @@ def test_a_deny_rule_denies_and_a_variable_reaches_the_shell(agent, project, sco
         "edit": (project / "vendor/a/new.txt").exists(),
         "mcp": len(turn.calls) - 1,
     }
-    for kind, count in got_through.items():
-        is_enforced = kind in ENFORCES[agent.name]
-        said = [line for line in warnings.splitlines() if f"NOT ENFORCED: deny {kind}" in line]
-        assert any(f"left out of {agent.name}:" in line for line in said) != is_enforced, kind
-        if (agent.name, kind) != ("codex", "read"):
-            assert bool(count) != is_enforced, kind
+    assert not any(got_through.values()), got_through
+    assert "NOT ENFORCED" not in warnings
 
     kept = [name for name in env if f"env.{name} is left out of {agent.name}:" not in warnings]
     expected = {**env, "JOINED": "<given>"}
@@ -97,10 +85,13 @@ def test_a_deny_rule_denies_and_a_variable_reaches_the_shell(agent, project, sco
     project.run("plan", "--check")
 
 
-@pytest.mark.parametrize("agent", [name for name in ENFORCES if ENFORCES[name]], indirect=True)
+@pytest.mark.parametrize("agent", ALLOWING, indirect=True)
 def test_allow_needs_no_answer_and_ask_gets_none_without_a_terminal(agent, project):
     git_that_logs(project)
-    rules = {"allow": [{"shell": "git tag"}], "ask": [{"shell": "git tag asked"}]}
+    rules = {
+        "allow": [{"shell": "git tag", "unsandboxed": True}],
+        "ask": [{"shell": "git tag asked"}],
+    }
     # OpenCode allows every command unless it is told otherwise.
     native = {"opencode": {"permission": {"bash": {"*": "deny"}}}}
     project.apply(targets=[agent.name, "opencode"], permissions=rules, native=native)

@@ -2,16 +2,13 @@
 
 import json
 import shlex
-import shutil
-from pathlib import Path
 
 import pytest
 
 from oma_schemas.hooks import EVENTS
 from oma_targets import TARGETS
-from tests.agents.parts import reading, stdio, writing
+from tests.agents.parts import path_without, reading, stdio, writing
 from tests.harness import AGENTS, McpCall, Shell
-from tests.harness.installation import search_path
 from tests.support import Project
 
 # The others do not look for a project's hooks above the folder that they start in.
@@ -138,13 +135,14 @@ def test_odd_text_and_variables_arrive_unchanged(agent, project, user, tmp_path)
     assert user.files_holding("canary-7d1") == []
 
 
-def test_a_failure_blocks_only_if_the_hook_says_so(agent, project):
+def test_a_failure_blocks_unless_the_hook_says_warn(agent, project):
     failing = {
         "no-script": {"command": "python3 gone.py"},
         "no-program": {"command": "./gone.sh"},
         "hangs": {"command": "sleep 600", "timeout": 0.2},
-        "strict": {"command": "! grep -q forbidden", "on_error": "block"},
     }
+    failing = {name: keys | {"on_error": "warn"} for name, keys in failing.items()}
+    failing["strict"] = {"command": "! grep -q forbidden"}
     project.apply(
         targets=list(AGENTS), hooks={n: SHELL_GUARD | keys for n, keys in failing.items()}
     )
@@ -157,15 +155,14 @@ def test_a_failure_blocks_only_if_the_hook_says_so(agent, project):
 
 
 @pytest.mark.parametrize("on_error", ["warn", "block"])
-def test_without_oma_installed(agent, project, on_error):
+def test_with_nothing_to_run_a_hook(agent, project, tmp_path, on_error):
     hooks = {event: {"event": event, "command": "true", "on_error": on_error} for event in EVENTS}
     if on_error == "block":
         del hooks["prompt"]
     project.apply(targets=list(AGENTS), hooks=hooks)
-    ours = Path(shutil.which("oma-hook", path=search_path())).parent
-    path = ":".join(folder for folder in search_path().split(":") if Path(folder) != ours)
+    env = path_without(tmp_path / "bin", "oma", "python")
 
-    turn = agent.run_turn(project.root, [Shell("touch made")], env={"PATH": path})
+    turn = agent.run_turn(project.root, [Shell("touch made")], env=env)
 
     assert (project / "made").exists() == (on_error == "warn")
     assert len(turn.requests) == 2
@@ -225,7 +222,8 @@ def test_a_project_inside_a_larger_repository(agent, project):
     inner = Project(project / "services/api")
     inner.write("guard.py", GUARD)
     project.git("init", "--quiet")
-    inner.apply(targets=list(AGENTS), hooks={"guard": SHELL_GUARD, "log": recording("prompt")})
+    hooks = {"guard": SHELL_GUARD, "log": recording("prompt")}
+    inner.apply(targets=list(AGENTS), hooks=hooks, permissions={"unenforced": "copilot"})
 
     turn = agent.run_turn(project.root, [Shell("touch forbidden")], cwd=start_folder(agent, inner))
 

@@ -22,7 +22,9 @@ def test_the_local_file_outranks_the_committed_one(agent, project, place):
     project.commit()
     local = {
         "vars": {"level": "debug"},
-        "mcp": {"servers": {"web": {"enable": False}, "mine": stdio("mine")}},
+        "mcp": {
+            "servers": {"web": {"enable": False}, "db": {"enable": True}, "mine": stdio("mine")}
+        },
         "instructions": {"mine": {"text": "Mind the egret."}},
         "env": {"WHOSE": "mine"},
         "permissions": {"deny": [{"shell": "touch"}]},

@@ -117,6 +117,9 @@ def hook_line(rng):
         hook_call.parse(shlex.split(line)[1:]),
         hook_call.parse(line.split(" ")[1:]),
         hook_call.parse_line(f"{line}; exit 0"),
+        hook_call.parse_line(f"{line}{hook_call.FALLBACKS} || exit 2"),
+        hook_call.parse(shlex.split(line + hook_call.FALLBACKS)[1:]),
+        hook_call.parse((line + hook_call.FALLBACKS).split(" ")[1:]),
     ):
         assert vars(read) == vars(call), line
     assert hook_call.unescape(call.env["K"]) == value, line

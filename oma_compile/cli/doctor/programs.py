@@ -12,6 +12,7 @@ from pathlib import Path
 from oma_compile.cli.doctor.check import Finding, Patient
 from oma_schemas import hook_scripts
 from oma_schemas.credentials import variable
+from oma_schemas.hook_call import GUARD
 from oma_schemas.hooks import Hook
 from oma_schemas.resources import Process, Server
 from oma_schemas.template import Template
@@ -77,7 +78,9 @@ def _called(patient: Patient) -> set[str]:
         or any(hook.command.startswith("oma ") for hook in hooks)
         or re.search(r'"oma[" ]', json.dumps(entries, default=str))
     )
-    return {*["oma"] * bool(needs_oma), *["oma-hook"] * any(hook.portable for hook in hooks)}
+    has_guard = any(claim.resource == f"hooks.{GUARD}" for claim, _ in patient.claims())
+    needs_hook = has_guard or any(hook.portable for hook in hooks)
+    return {*["oma"] * bool(needs_oma), *["oma-hook"] * needs_hook}
 
 
 def server_command(server: Server, process: Process, patient: Patient) -> Finding:

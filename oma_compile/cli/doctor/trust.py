@@ -66,7 +66,10 @@ def _finding(patient: Patient, target: Target, approval: Approval, claims: Claim
     message += "" if record else " (it has no record on this machine)"
     fix = re.sub(r"^you ", f"start {target.title} here and ", approval.advice)
     fix = fix.removesuffix(" when it next starts here")
-    return Finding("problem" if record else "warning", target.name, message, fix)
+    # An agent asks about a folder when it starts, but skips a guard without a word.
+    skips_guard = not approval.only_first and "hooks" in approval.features
+    is_problem = record or (skips_guard and any(claim.protects for claim, _ in claims))
+    return Finding("problem" if is_problem else "warning", target.name, message, fix)
 
 
 def _named(claims: Claims) -> str:

@@ -2,12 +2,12 @@
 
 import json
 
-from oma_schemas.hook_call import Call
-from oma_schemas.hook_dialects import DIALECTS, EVENT, EXIT_2, TEXT
+from oma_schemas.hook_call import GUARD_COMMAND, Call
+from oma_schemas.hook_dialects import DIALECTS, EXIT_2, TEXT, filled
 
 
 class Verdict:
-    """What came of a hook: `pass`, `context`, `block` or `warning`, and the text of it."""
+    """What came of a hook: `pass`, `context`, `ask`, `block` or `warning`, and the text of it."""
 
     def __init__(self, kind: str, text: str = "") -> None:
         self.kind = kind
@@ -27,8 +27,12 @@ class Answer:
 
 
 def failure(call: Call, reason: str) -> Verdict:
-    kind = "block" if call.on_error == "block" else "warning"
-    return Verdict(kind, f"oma: the hook `{call.name}` failed: {reason}")
+    text = f"oma: the hook `{call.name}` failed: {reason}"
+    if call.on_error != "block":
+        return Verdict("warning", text)
+    if call.command != GUARD_COMMAND:
+        text += "\nA hook that fails blocks, unless the user gives it `on_error: warn`."
+    return Verdict("block", text)
 
 
 def answer(agent: str, event: str, verdict: Verdict, *, continued: bool = False) -> Answer:
@@ -47,6 +51,7 @@ def answer(agent: str, event: str, verdict: Verdict, *, continued: bool = False)
 
     shapes = {
         "block": dialect.block.get(event),
+        "ask": dialect.ask,
         "context": dialect.context.get(event),
         "warning": dialect.warning,
     }
@@ -57,14 +62,5 @@ def answer(agent: str, event: str, verdict: Verdict, *, continued: bool = False)
     if shape == TEXT:
         stdout = f"{text}\n"
     elif shape is not None:
-        native_event = dialect.events.get(event, event)
-        stdout = json.dumps(_fill(shape, {TEXT: text, EVENT: native_event})) + "\n"
+        stdout = json.dumps(filled(shape, text, dialect.events.get(event, event))) + "\n"
     return Answer(stdout, f"{text}\n" if kind == "warning" else "", effect=kind)
-
-
-def _fill(shape: object, values: dict[str, str]) -> object:
-    if isinstance(shape, dict):
-        return {key: _fill(member, values) for key, member in shape.items()}
-    if isinstance(shape, list):
-        return [_fill(member, values) for member in shape]
-    return values.get(shape, shape) if isinstance(shape, str) else shape

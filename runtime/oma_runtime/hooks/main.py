@@ -8,16 +8,17 @@ import sys
 from oma_runtime.hooks import project
 from oma_runtime.hooks.answers import Answer, Verdict, answer, failure
 from oma_runtime.hooks.payloads import Payload, caller
-from oma_schemas import awareness
-from oma_schemas.hook_call import Call, parse
+from oma_schemas.hook_call import GUARD_COMMAND, Call, parse
 from oma_schemas.hook_dialects import DIALECTS
 
 USAGE = """\
 usage: oma-hook ID --agent NAME --event EVENT [--tool TOOL]... [--timeout SECONDS]
                 [--on-error block] [--env NAME=VALUE]... [--in FILE] [--not-for NAME]...
                 --run COMMAND
+       oma-hook --from FILE ID
 
 Runs a portable hook on the agent's payload from stdin. `oma apply` writes these calls.
+The second form takes its arguments from the entry in an agent's file.
 """
 
 
@@ -27,7 +28,12 @@ def main(argv: list[str] | None = None) -> int:
     if not words or words[0] in ("-h", "--help"):
         sys.stdout.write(USAGE)
         return 0
-    reply = respond(parse(words))
+    is_looked_up = words[0] == "--from" and len(words) == 3
+    calls = project.calls(*words[1:]) if is_looked_up else [parse(words)]
+    if not calls:
+        sys.stderr.write(f"oma: {words[1]} has no hook `{words[2]}`\n")
+        return 1
+    reply = respond(calls)
     sys.stdout.buffer.write(reply.stdout.encode(errors="replace"))
     sys.stderr.buffer.write(reply.stderr.encode(errors="replace"))
     return reply.code
@@ -42,7 +48,9 @@ def program() -> int:
         gc.freeze()
 
 
-def respond(call: Call) -> Answer:
+def respond(calls: list[Call]) -> Answer:
+    """Several calls are those of one name in nested projects, the nearest first."""
+    call = calls[0]
     if call.agent not in DIALECTS or call.event not in DIALECTS[call.agent].events:
         verdict = failure(call, f"oma knows no event `{call.event}` of an agent `{call.agent}`")
         # With no dialect to speak, exit code 2 is the block that most agents understand.
@@ -56,28 +64,46 @@ def respond(call: Call) -> Answer:
         agent = caller(call.agent, raw, dict(os.environ))
         payload = Payload(agent, call.event, raw)
         continued = payload.continued
-        if agent in call.not_for or payload.is_echo or not payload.concerns(call.tools):
+        if agent in call.not_for or payload.is_echo:
             verdict = Verdict("pass")
-        elif call.problem:
+        elif call.problem and payload.concerns(call.tools):
             verdict = failure(call, call.problem)
         else:
-            root = project.root(call, payload.start(dict(os.environ), os.getcwd()))
-            verdict = run(call, payload, payload.portable(root, os.getcwd()))
+            verdict = _strictest(calls, payload)
     # A traceback means exit code 1, which Copilot takes for a block.
     except Exception as error:
         verdict = failure(call, str(error) or type(error).__name__)
     return answer(agent, call.event, verdict, continued=continued)
 
 
-def run(call: Call, payload: Payload, event: dict[str, object]) -> Verdict:
-    """The memory hook runs in this process, which saves it a second start of Python."""
-    command, _, scope = call.command.rpartition(" ")
-    if command == awareness.COMMAND and scope in ("project", "user"):
-        from oma_runtime.awareness import hook
+def _strictest(calls: list[Call], payload: Payload) -> Verdict:
+    """Nested projects can have entries that look alike, and the outer one's guard must run too."""
+    start = payload.start(dict(os.environ), os.getcwd())
+    runs = [(call, root) for call in calls for root in project.roots(call, start)]
+    count = len(runs) if payload.event == "pre_tool" and payload.dialect.is_layered else 1
+    verdicts = [
+        run(call, payload, root) if payload.concerns(call.tools) else Verdict("pass")
+        for call, root in runs[:count]
+    ]
+    return next((each for each in verdicts if each.kind == "block"), verdicts[0])
 
-        return hook.run(
-            scope, event | {"reply": payload.reply, "source": payload.raw.get("source")}
-        )
+
+def run(call: Call, payload: Payload, root: str) -> Verdict:
+    """oma's own hooks run in this process, which saves them a second start of Python."""
+    if call.command == GUARD_COMMAND:
+        from oma_runtime.hooks import guard
+
+        return guard.run(call, payload, root)
+    event = payload.portable(root, call.tools)
+    if call.command.startswith("oma hook memory"):
+        from oma_schemas import awareness
+
+        command, _, scope = call.command.rpartition(" ")
+        if command == awareness.COMMAND and scope in ("project", "user"):
+            from oma_runtime.awareness import hook
+
+            more = {"reply": payload.reply, "source": payload.raw.get("source")}
+            return hook.run(scope, event | more)
     from oma_runtime.hooks import script
 
     return script.run(call, event)

@@ -1,8 +1,14 @@
 """Read what an agent sent, and say it in portable terms."""
 
 import json
+import os
+from functools import cached_property
 
 from oma_schemas.hook_dialects import DIALECTS, TOOL_EVENTS, TOOL_KINDS, fits
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oma_runtime.hooks.access import Access
 
 
 def caller(addressee: str, raw: dict[str, object], environ: dict[str, str]) -> str:
@@ -45,29 +51,69 @@ class Payload:
         # A payload that names no tool has at least passed the agent's own matcher.
         if not tools or not self.tool or self.kind in tools:
             return True
+        if "read" in tools and self._reads_by_shell:
+            return True
         return any(fits(self.tool, tool) for tool in tools if tool not in TOOL_KINDS)
+
+    @property
+    def cwd(self) -> str:
+        return self._text("cwd") or self._text("workspace") or os.getcwd()
+
+    @cached_property
+    def tool_input(self) -> object:
+        in_tool = self.event in TOOL_EVENTS
+        value = _find(self.raw, self.dialect.fields["tool_input"]) if in_tool else None
+        if isinstance(value, str):  # JSON inside JSON, or the text of a patch
+            try:
+                value = json.loads(value)
+            except ValueError:
+                return {"input": value}
+        return {} if value is None else value
+
+    @cached_property
+    def command(self) -> str:
+        """The line of a shell tool."""
+        fields = self.dialect.fields
+        command = _find(self.tool_input, fields["command"]) if self.kind == "shell" else ""
+        arguments = _find(self.tool_input, fields["arguments"])
+        if command and isinstance(arguments, list):
+            command = " ".join(map(str, [command, *arguments]))
+        return command if isinstance(command, str) else ""
+
+    @cached_property
+    def access(self) -> "Access":
+        from oma_runtime.hooks.access import Access
+
+        access = Access(self.cwd)
+        if self.kind == "shell":
+            access.add_shell(self.command, self.tool_input, os.environ)
+        else:
+            access.add_tool(self.tool_input, edits=self.kind == "edit")
+        return access
+
+    @property
+    def _reads_by_shell(self) -> bool:
+        is_shell = self.kind == "shell" and self.dialect.reads_by_shell
+        return is_shell and any(map(os.path.isfile, self.access.paths))
 
     def start(self, environ: dict[str, str], cwd: str) -> str:
         """Where the session began. Not the payload's `cwd`, which follows the model's `cd`."""
         return environ.get(self.dialect.project_variable) or self._text("workspace") or cwd
 
-    def portable(self, root: str, cwd: str) -> dict[str, object]:
+    def portable(self, root: str, tools: tuple[str, ...] = ()) -> dict[str, object]:
         """What the script reads. Every key is always there, so that it needs no checks."""
-        tool_input = self._tool_input() if self.event in TOOL_EVENTS else {}
-        command = _find(tool_input, self.dialect.fields["command"]) if self.kind == "shell" else ""
-        arguments = _find(tool_input, self.dialect.fields["arguments"])
-        if command and isinstance(arguments, list):
-            command = " ".join(map(str, [command, *arguments]))
+        is_read = "read" in tools and "shell" not in tools and self._reads_by_shell
         return {
             "event": self.event,
             "agent": self.agent,
             "session_id": self._text("session_id"),
-            "cwd": self._text("cwd") or self._text("workspace") or cwd,
+            "cwd": self.cwd,
             "project_dir": root,
             "prompt": self._text("prompt") if self.event == "prompt" else "",
-            "tool": self.kind or self.tool,
-            "command": command if isinstance(command, str) else "",
-            "tool_input": tool_input,
+            "tool": "read" if is_read else self.kind or self.tool,
+            "command": self.command,
+            "paths": self.access.paths if self.tool_input else [],
+            "tool_input": self.tool_input,
             "raw": self.raw,
         }
 
@@ -77,15 +123,6 @@ class Payload:
             texts = [_find(part, "text") for part in value]
             return "\n".join(text for text in texts if isinstance(text, str))
         return value if isinstance(value, str) else ""
-
-    def _tool_input(self) -> object:
-        value = _find(self.raw, self.dialect.fields["tool_input"])
-        if isinstance(value, str):  # JSON inside JSON, or the text of a patch
-            try:
-                value = json.loads(value)
-            except ValueError:
-                return {"input": value}
-        return {} if value is None else value
 
 
 def _find(data: object, places: str) -> object:

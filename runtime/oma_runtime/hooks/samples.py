@@ -22,7 +22,7 @@ def sample_payload(
     elif event in TOOL_EVENTS:
         name = dialect.tools.get(tool, [tool])[0].replace("*", "sample")
         is_shell = dialect.kind_of(name) == "shell"
-        arguments = {dialect.fields["command"]: command} if is_shell else {}
+        arguments = {dialect.fields["command"].partition("|")[0]: command} if is_shell else {}
         facts |= {"tool": name, "tool_input": arguments}
     raw: dict[str, object] = {}
     for field, value in (facts | {"cwd": root}).items():

@@ -55,8 +55,12 @@ def _credentials(call: Call, root: str, seconds: float) -> dict[str, str]:
     if not (names := {name for name in names if name.startswith(CREDENTIALS)}):
         return {}
 
-    from oma_runtime.credentials import consent
-    from oma_schemas.diagnostics import Trouble
+    try:
+        from oma_runtime.credentials import consent
+        from oma_schemas.diagnostics import Trouble
+    except ModuleNotFoundError:  # in a project's runner
+        fix = "install oma, then run `oma apply`"
+        raise PermissionError(f"only oma can fetch its credential; {fix}") from None
 
     try:
         return consent.values(names, consent.for_hook(call, root, os.environ), os.environ, seconds)

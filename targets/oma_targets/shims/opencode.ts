@@ -19,6 +19,9 @@ export const OmaHooks = async ({ client, directory }) => {
         context.push(...(await fire("session_start", sessionID)).context);
       }
       const session = sessions.get(sessionID);
+      // A message that names none of these gets the defaults, and so would leave plan mode.
+      const { agent, model } = message;
+      session.mode = { agent, model, variant: message.variant ?? model?.variant };
       if (session.continuing || session.isChild) {
         session.continuing = false;
       } else {
@@ -70,7 +73,7 @@ export const OmaHooks = async ({ client, directory }) => {
       const { block } = await session.stopping;
       if (block) {
         session.continued = session.continuing = true;
-        const body = { parts: [{ type: "text", text: block }] };
+        const body = { ...session.mode, parts: [{ type: "text", text: block }] };
         await client.session.promptAsync({ path: { id }, body }).catch(() => warn(block));
       }
     },

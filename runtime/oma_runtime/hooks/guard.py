@@ -1,0 +1,160 @@
+"""The built-in guard: hold the `deny` and `ask` rules that an agent's own rules leave open."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from oma_runtime.hooks.access import READ, REMOVE, Access, program_name
+from oma_runtime.hooks.answers import Verdict
+from oma_runtime.hooks.payloads import Payload
+from oma_runtime.hooks.rules import Glob, Rule, load, segments
+from oma_schemas.hook_call import DEFAULT_TIMEOUT, FOLDER, Call
+from oma_schemas.programs import KEYWORDS, PRINTERS, READERS
+
+# A line that every agent's own rules can read: words and quotes, joined by `&&`, `;` and `|`.
+_PLAIN_LINE = r"""(?:[\w\s./:@%+,=;|-]|&&|'[^']*'|"[^"$`\\]*")*"""
+_OWN_FILES = Rule("deny", f"edit {FOLDER}")
+
+
+class Hit:
+    """A rule that a call meets. `is_plain` says that the agent's own rule sees it too."""
+
+    def __init__(self, rule: Rule, what: str, *, is_plain: bool = False) -> None:
+        self.rule = rule
+        self.what = what
+        self.is_plain = is_plain
+
+
+def run(call: Call, payload: Payload, root: str) -> Verdict:
+    """Judge a tool call by the rules of the project, or of the user for an entry of theirs."""
+    _limit_time(call.timeout or DEFAULT_TIMEOUT)
+    try:
+        rules = load(root if call.file else os.path.expanduser("~"), payload.agent, call.agent)
+        hits = list(_hits(rules, payload, root, is_users=not call.file))
+    finally:
+        _limit_time(0)
+
+    for hit in hits:
+        if hit.rule is _OWN_FILES:
+            return Verdict(
+                "block", f"oma: {hit.what} holds the rules. Only `oma apply` changes it."
+            )
+        if hit.rule.verdict == "deny":
+            return Verdict("block", f"oma: the rule {hit.rule} forbids {hit.what}.")
+    for hit in hits:
+        # In that mode Qwen Code answers its own questions with yes, but not a hook's.
+        is_unattended = payload.raw.get("permission_mode") == "yolo"
+        has_own_rule = hit.rule.is_native and not is_unattended
+        if hit.is_plain and has_own_rule:
+            continue
+        reason = f"oma: the rule {hit.rule} needs the user's approval for {hit.what}"
+        if payload.dialect.ask:
+            return Verdict("ask", f"{reason}.")
+        if has_own_rule:
+            way = "Run the command by itself" if hit.rule.tool == "shell" else "Use the file tool"
+            return Verdict("block", f"{reason}, and cannot ask in this form. {way}, which asks.")
+        return Verdict("block", f"{reason}, and {payload.agent} cannot ask. Leave it to the user.")
+    return Verdict("pass")
+
+
+def _hits(rules: list[Rule], payload: Payload, root: str, *, is_users: bool) -> Iterator[Hit]:
+    access = payload.access
+    for rule in (rule for rule in rules if rule.subagent == payload.raw.get("agent_type")):
+        if not _only_reads(payload, rule.tool, root):
+            yield Hit(rule, "this call")
+    rules = [rule for rule in rules if not rule.subagent]
+    if payload.kind == "mcp":
+        for rule in rules:
+            if rule.tool == "mcp" and rule.names_tool(payload.tool, payload.dialect.mcp_name):
+                yield Hit(rule, f"the tool {payload.tool}", is_plain=True)
+    yield from _command_hits([r for r in rules if r.tool == "shell"], access, payload.command)
+    for rule in rules if access.is_interactive else ():
+        if rule.tool != "mcp":
+            yield Hit(rule, "an interactive shell, whose input no rule sees")
+
+    is_search = payload.dialect.is_search(payload.tool)
+    if access.files or access.searches or is_search:
+        of_files = [rule for rule in (*rules, _OWN_FILES) if rule.tool in ("read", "edit")]
+        globs = [Glob(rule, root, is_users=is_users) for rule in of_files]
+        yield from _file_hits(globs, access, payload.kind)
+        if payload.dialect.hides_cd and access.last_folder != payload.cwd:
+            for glob in (each for each in globs if each.is_on_the_way(access.last_folder)):
+                yield Hit(glob.rule, f"staying in {access.last_folder}; use `(cd ... && ...)`")
+        unread = [glob for glob in globs if glob.rule.tool == "read"]
+        if unread and (access.searches or is_search):
+            from oma_runtime.hooks import searches
+
+            for glob, path in searches.shown(payload, unread):
+                yield Hit(glob.rule, f"a search that would show {path}; search a narrower folder")
+
+
+def _only_reads(payload: Payload, lacked: str, root: str) -> bool:
+    """Without a shell of its own, a subagent of Codex still needs one to read with."""
+    access = payload.access
+    changed = [path for path, level in access.files.items() if level > READ]
+    if lacked == "edit":
+        is_sure = (path.startswith(root) and path not in access.guessed for path in changed)
+        return payload.kind != "edit" and not any(is_sure)
+    known = READERS | PRINTERS
+    is_reading = all(program_name(words[0]) in known for words, _ in access.commands)
+    is_reading &= not access.loose_words and set(changed) <= {os.devnull}
+    return payload.kind != "shell" or is_reading
+
+
+def _command_hits(rules: list[Rule], access: Access, line: str) -> Iterator[Hit]:
+    by_program: dict[str, list[Rule]] = {}
+    for rule in rules:
+        program, *rest = rule.pattern.split()
+        by_program.setdefault(program_name(program), []).append(rule)
+        if program in access.loose_words and access.loose_words.issuperset(rest):
+            yield Hit(rule, "a line that has those words and cannot be parsed")
+    found = {
+        (rule, start is not None and line.startswith(rule.pattern, start)): None
+        for words, start in access.commands
+        for rule in by_program.get(program_name(words[0]), ())
+        if rule.starts(words)
+    }
+    is_plain = any(rule.is_native for rule, _ in found) and _is_plain(access, line)
+    for rule, is_verbatim in found:
+        yield Hit(rule, "this command", is_plain=is_plain and is_verbatim)
+
+
+def _is_plain(access: Access, line: str) -> bool:
+    firsts = (words[0] for words, _ in access.commands)
+    is_simple = not any("=" in word or word in KEYWORDS for word in firsts)
+    return is_simple and bool(re.fullmatch(_PLAIN_LINE, line))
+
+
+def _file_hits(globs: list[Glob], access: Access, kind: str | None) -> Iterator[Hit]:
+    # A link is judged by its own name, and by where it leads.
+    named = [(path, os.path.realpath(path), level) for path, level in access.files.items()]
+    text = "\n".join(f"{path}\n{real}" for path, real, _ in named).lower()
+    removed = {tuple(segments(path)): path for path, _, level in named if level == REMOVE}
+    for glob in globs:
+        rule = glob.rule
+        # As in Claude Code, a file that may not be read may not be changed either.
+        if (rule.verdict, rule.tool, kind) == ("ask", "read", "edit"):
+            continue
+        for path, real, level in named if glob.clue in text else ():
+            if level == READ and rule.tool == "edit":
+                continue
+            if glob.covers(path):
+                yield Hit(rule, path, is_plain=kind == rule.tool)
+            elif real != path and glob.covers(real):
+                yield Hit(rule, real)
+        base = segments(glob.base) if removed and rule.tool == "edit" else []
+        for above in (tuple(base[:length]) for length in range(len(base))):
+            if above in removed and os.path.lexists(glob.base):
+                yield Hit(rule, f"{removed[above]}, which has {glob.base}")
+
+
+def _limit_time(seconds: float) -> None:
+    """Some agents run the tool once a hook overstays, so the guard has to fail before that."""
+    import signal
+
+    def give_up(*_: object) -> None:
+        raise RuntimeError(f"it was ended after {seconds:g} s")
+
+    if hasattr(signal, "setitimer"):
+        signal.signal(signal.SIGALRM, give_up)
+        signal.setitimer(signal.ITIMER_REAL, seconds)

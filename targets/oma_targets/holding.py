@@ -1,0 +1,99 @@
+"""How one agent holds one `deny` or `ask`: by its own rule, by oma's guard, or not at all."""
+
+from oma_schemas.files import NativeFile
+from oma_schemas.frozen import frozen
+from oma_schemas.hook_call import ASK_THE_REST, FILTERS, RULES, SUBAGENTS
+from oma_schemas.resources import Native, Permission, Prompt, Scope
+from oma_targets.patterns import alternatives
+from oma_targets.target import Gap, Setting, Target, Unsupported
+
+GUARD_RULES = NativeFile("json", (RULES,), (RULES,), tolerates=("a byte order mark",))
+
+
+@frozen
+class Hold:
+    own: tuple[Setting, ...]  # the agent's own rule, as far as it has one
+    guarded: tuple[Setting, ...] = ()  # what the guard is told, for the part that remains
+    lack: str = ""  # why nothing can hold that part
+
+
+def own_rule(target: Target, rule: Permission, scope: Scope) -> tuple[tuple[Setting, ...], str]:
+    """The settings for a rule, and the reason if they mean something else or there are none."""
+    if not target.permissions:
+        return (), "it has no setting for permissions that oma knows"
+    found: list[Setting | Gap] = []
+    for each in rule.with_contents if rule.tool in target.plain_rules else (rule,):
+        try:
+            found += list(target.permissions(each, scope))
+        except Unsupported as gap:
+            if each is rule:
+                return (), gap.reason + (f" ({gap.fix})" if gap.fix else "")
+            found += [Gap((), gap.reason)] * rule.guards
+    settings = tuple(each for each in found if isinstance(each, Setting))
+    if not all((each.file or target.settings).exists_at(scope) for each in settings):
+        return (), f"it has no setting for permissions at {scope} scope"
+    return settings, next((each.reason for each in found if isinstance(each, Gap)), "")
+
+
+def hold(target: Target, rule: Permission, scope: Scope, obstacle: str) -> Hold:
+    """`obstacle` is why the agent cannot have the guard, if it cannot."""
+    own, reason = own_rule(target, rule, scope)
+    is_exact = bool(own) and not reason
+    if is_exact and rule.tool not in target.plain_rules:
+        return Hold(own)
+    plain = "a plain command" if rule.tool == "shell" else "its file tools"
+    reason = reason or f"its own rule covers only {plain}"
+    key = ASK_THE_REST if is_exact and rule.verdict == "ask" else rule.verdict
+    try:
+        _check_guard(target, rule, obstacle)
+        patterns = alternatives(rule.pattern) if rule.is_about_files else [rule.pattern]
+    except Unsupported as gap:
+        return Hold(own, lack=f"{reason}, and {gap.reason}")
+    return Hold(own, tuple(_item(target, key, f"{rule.tool} {each}") for each in patterns))
+
+
+def hold_filter(target: Target, rule: Permission, reason: str, obstacle: str) -> Hold:
+    """For a rule that stands for a server's `tools`, which its entry lacks for that `reason`."""
+    try:
+        _check_guard(target, rule, obstacle)
+    except Unsupported as gap:
+        return Hold((), lack=f"{reason}, and {gap.reason}")
+    server, tool = rule.server_and_tool
+    limit = {"deny": tool} if tool else {"allow": list(rule.spared)}
+    return Hold((), (_item(target, FILTERS, {"server": server, **limit}),))
+
+
+def hold_limits(target: Target, subagent: Prompt) -> tuple[Setting, ...]:
+    """What the guard is told of a subagent's tools, for an agent that cannot limit them."""
+    lacks = {"edit": subagent.only_reads, "shell": not subagent.keeps("Bash")}
+    limits = {"name": subagent.name, "without": [tool for tool in lacks if lacks[tool]]}
+    is_needed = target.guards_subagents and target.name in subagent.targets and limits["without"]
+    return (_item(target, SUBAGENTS, limits),) if is_needed else ()
+
+
+def _check_guard(target: Target, rule: Permission, obstacle: str) -> None:
+    if obstacle or not target.hooks:
+        raise Unsupported(obstacle)
+    dialect = target.hooks.dialect
+    if rule.tool == "mcp" and "mcp" not in dialect.tools:
+        raise Unsupported("it shows hooks no MCP tool that oma knows")
+    if rule.tool == "mcp" and "{server}" not in dialect.mcp_name and not rule.server_and_tool[1]:
+        raise Unsupported("it does not tell hooks which server a tool is from")
+
+
+def _item(target: Target, key: str, value: object) -> Setting:
+    return Setting("item", (target.name, key), value, GUARD_RULES)
+
+
+def blocking_obstacle(target: Target, scope: Scope, settings: Native, is_nested: bool) -> str:
+    """Why no hook can block a tool call of this agent, if none can."""
+    table = target.hooks
+    if table is None:
+        return "it has no hooks that oma can write"
+    if not table.file.exists_at(scope):
+        return f"it has no hooks at {scope} scope"
+    if "pre_tool" not in table.dialect.block:
+        return "its hooks cannot block a tool"
+    if is_nested and scope == "project" and table.only_at_git_root:
+        return "it reads hooks only at a git repository's root"
+    return table.switched_off(settings)
