@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from oma_compile import disk, generations
+from oma_compile.document import is_in_project
 from oma_compile.evicted import Evicted, Kept
 from oma_compile.ledger import Ledger
 from oma_compile.ownership import Ownership
@@ -15,6 +16,7 @@ from oma_compile.state import State, render_state
 from oma_compile.write import Write
 from oma_schemas.diagnostics import Diagnostic, Trouble, trouble
 from oma_schemas.frozen import frozen
+from oma_schemas.identity import branch, identity
 from oma_schemas.tree import Source
 
 ATTEMPTS = 10
@@ -71,6 +73,7 @@ def _carry_out(plan: Plan, journal: "_Journal") -> None:
 
     displaced: Kept = {file.document.name: file.displaced for file in plan.files if file.displaced}
     before, evicted = plan.ownership.displaced, plan.ownership.evicted
+    displaced = {**displaced, **{n: kept for n, kept in before.items() if n in plan.parked.files}}
     history, kept = generations.record(plan)
     for write in kept:
         journal.write(write)
@@ -98,11 +101,27 @@ def _carry_out(plan: Plan, journal: "_Journal") -> None:
     pins = state.pins if plan.goal.local_pins is None else plan.goal.local_pins
     history = replace(history, is_rolling_back=False)
     final = State(state.config, state.home, plan.machine_ledger, None, displaced, pins, history)
+    approved = plan.goal.approved or plan.approval.before
+    final = _stamped(
+        final, plan.ownership, plan.lock, bool(approved and approved.scope == "project")
+    )
     journal.save(state_file, final)
     if plan.ownership.inherited:
         journal.write(plan.ownership.inherited)
     for path in generations.expired(plan.ownership, history):
         disk.remove_if_possible(path)
+
+
+def _stamped(state: State, ownership: Ownership, lock: Write | None, is_project: bool) -> State:
+    """The state with what finds it after a move, and what stands in for a lost lock."""
+    project = ownership.evicted.workspace.project
+    content = None if ownership.lock_owner else (lock or ownership.lock_file).after
+    return replace(
+        state,
+        identity=identity(project.root) if is_project else "",
+        lock=(content or b"").decode(errors="replace"),
+        branch=branch(project.repository),
+    )
 
 
 def _forced(displaced: Kept) -> Kept:
@@ -130,8 +149,11 @@ def save_records(
     state = replace(
         state, ledger=machine_ledger, pins=state.pins if local_pins is None else local_pins
     )
+    lock = ownership.lock_write(committed, pins)
+    is_project = bool(state.identity) or any(map(is_in_project, (committed | machine_ledger).files))
+    state = _stamped(state, ownership, lock, is_project)
     saved = replace(ownership.state_file, after=render_state(state))
-    own = [ownership.lock_write(committed, pins), saved if saved.after != saved.before else None]
+    own = [lock, saved if saved.after != saved.before else None, ownership.inherited]
     write_all([*other_writes, *filter(None, own)])
 
 

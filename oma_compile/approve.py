@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from oma_compile import disk
+from oma_compile.checkouts import former_root
 from oma_compile.compiler import Compiled
 from oma_compile.config.find import Project
 from oma_compile.lock import check_format
@@ -18,6 +19,7 @@ from oma_schemas.awareness import PLUGIN_GRANTS
 from oma_schemas.frozen import frozen
 from oma_schemas.hooks import Hook
 from oma_schemas.host import Host
+from oma_schemas.identity import identity
 from oma_schemas.resources import Endpoint, Process, Server
 from oma_schemas.template import Template, Variable
 from oma_schemas.tree import Source
@@ -84,12 +86,24 @@ def approved_by(compiled: Compiled) -> Approved:
             if any(map(_sends_keys, each))
         },
         details,
+        identity(project.root) if resources.scope == "project" else "",
     )
 
 
-def plan_approval(project: Project, host: Host, after: Approved | None) -> Approval:
-    """A config has one record, whose name depends on its scope."""
+def plan_approval(
+    project: Project, host: Host, after: Approved | None, former: Path | None = None
+) -> Approval:
+    """A config has one record, whose name depends on its scope. `former` is where it was."""
     folder, before, writes = state_home(host) / FOLDER, None, []
+    own = identity(project.root)
+    if former:
+        was = Approved(str(former), str(former_root(former, project)), "project")
+        path = folder / was.file_name(str(folder))
+        old = disk.read(path, str(path))
+        if (found := _parsed(old, path)) and found.identity in ("", own):
+            is_sound = found.identity and not _is_exposed(path)
+            before = found.moved_to(str(project.root)) if is_sound else None
+            writes.append(Write(str(path), path, old, None, private=True))
     for scope in ("project", "user"):
         name = Approved(str(project.config), str(project.root), scope).file_name(str(folder))
         path = folder / name
@@ -100,7 +114,7 @@ def plan_approval(project: Project, host: Host, after: Approved | None) -> Appro
             # The runtime ignores it, and replacing a file keeps its mode.
             writes.append(Write(str(path), path, old, None, private=True))
             old = found = None
-        before = found or before
+        before = found if found and found.identity in ("", own) else before
         if old != new:
             writes.append(Write(str(path), path, old, new, private=True))
     items = tuple(_items(before or _NOTHING, after or _NOTHING)) if writes else ()

@@ -39,6 +39,8 @@ class Compiled:
     plugin_grants: tuple[str, ...] = ()  # see `providers.memory`
     # For committed files: the config without this machine's overlays and local file, if it has any.
     shared: "Compiled | None" = None
+    # The same with `generated: ignored`, where it decides no more than what `.gitignore` lists.
+    listed: "Compiled | None" = None
 
 
 def compile_config(
@@ -60,7 +62,7 @@ def compile_config(
                 f"set it in {compiled.project.config.name} itself, outside any overlay",
             )
     if not compiled.resources.committed:
-        return compiled
+        return replace(compiled, listed=shared)
     known = set(problems.all)
     for found in aside.errors:
         if found not in known:
@@ -98,7 +100,11 @@ def _evaluate(
     def detect() -> tuple[str, ...]:
         if config.scope == "user" and not may_see_home:
             return ()
-        return _detect_targets(config.scope, Workspace(project, host, problems), problems)
+        workspace = Workspace(project, host, problems)
+        is_shared = config.scope == "project" and config.generated != "ignored"
+        return _detect_targets(
+            config.scope, workspace.as_cloned() if is_shared else workspace, problems
+        )
 
     resources = declare(config, tree, detect, reader, problems)
     resources = with_providers(resources, config.providers, tree)

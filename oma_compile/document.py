@@ -101,6 +101,7 @@ class Document:
     data: dict[str, Any] = field(default_factory=dict)
     liberties: frozenset[str] = frozenset()
     executable: bool = False
+    is_unmerged: bool = False  # `content` has git's conflict markers, and `text` settles them
     # The maps and lists that claims go into, where the format lets a key without a value be one.
     containers: Mapping[KeyPath, type] = field(default_factory=dict)
 

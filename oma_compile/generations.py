@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from oma_compile import disk
+from oma_compile.edit import conflicts
 from oma_compile.goal import Aim, Goal, from_stored, to_stored
 from oma_compile.items import find_item
-from oma_compile.ledger import Address, Ledger, Record
+from oma_compile.ledger import Address, Ledger, Record, fingerprint
 from oma_compile.lock import check_format
 from oma_compile.ownership import Ownership
 from oma_compile.plan import Plan
@@ -19,8 +20,9 @@ from oma_compile.workspace import Workspace
 from oma_compile.write import Write
 from oma_schemas.claims import Claim
 from oma_schemas.clock import stamp
-from oma_schemas.diagnostics import trouble
+from oma_schemas.diagnostics import Diagnostics, Trouble, trouble
 from oma_schemas.files import WHOLE
+from oma_schemas.identity import branch
 from oma_schemas.tree import Node, Source
 
 KEPT = 20
@@ -29,18 +31,8 @@ NOTHING = 0  # the generation in which oma owns nothing
 
 
 def folder(ownership: Ownership) -> Path:
-    name = ownership.state.history.folder or ownership.state_file.path.stem
+    name = ownership.state.history.folder or ownership.unused_folder()
     return ownership.state_file.path.parent.with_name("generations") / name
-
-
-def fingerprint(ledger: Ledger) -> str:
-    """Equal for ledgers that own the same values at the same addresses."""
-    owned = [
-        (name, address, sorted(record.fields.items()))
-        for name, file in ledger.files.items()
-        for address, record in file.records.items()
-    ]
-    return digest(sorted(owned)) if owned else ""
 
 
 def _is_unrecorded(ownership: Ownership) -> bool:
@@ -54,7 +46,7 @@ def _is_unrecorded(ownership: Ownership) -> bool:
 def record(plan: Plan) -> tuple[History, list[Write]]:
     """The history once a plan is applied, and the files that it needs."""
     ownership, goal = plan.ownership, plan.goal
-    history = ownership.state.history
+    history, workspace = ownership.state.history, ownership.evicted.workspace
     writes: list[Write] = []
 
     def keep(path: Path, value: Any) -> None:
@@ -71,7 +63,7 @@ def record(plan: Plan) -> tuple[History, list[Write]]:
         pack = f"files-{digest(whole)}.json" if whole else ""
         if pack and not path.with_name(pack).exists():
             keep(path.with_name(pack), whole)
-        keep(path, {"format": FORMAT, **stored})
+        keep(path, {"format": FORMAT, **stored, "branch": branch(workspace.project.repository)})
         claims = sum(map(len, kept.files.values()))
         made = Generation(number, parent, stamp(), kind, owns, claims, len(kept.files), pack)
         return History(folder(ownership).name, (*history.generations, made)[-KEPT:], number)
@@ -82,7 +74,8 @@ def record(plan: Plan) -> tuple[History, list[Write]]:
     if _is_unrecorded(ownership):
         # What came before a clone is unknown, and is certainly not "nothing".
         parent = history.current if history.generations else None
-        history = add("found", _as_found(plan), fingerprint(ownership.ledger), parent)
+        kind, found = "import" if _is_imported(ownership) else "found", _as_found(plan)
+        history = add(kind, _with_parked(found, plan), fingerprint(ownership.ledger), parent)
     if goal.generation is not None:
         return replace(history, current=goal.generation, is_rolling_back=True), writes
     current, owns = history.find(history.current), fingerprint(plan.ledger)
@@ -90,8 +83,33 @@ def record(plan: Plan) -> tuple[History, list[Write]]:
     if not (plan.interrupted and current and current.owns == owns):
         adopted = frozenset(_adopted(plan.ledger))
         kind = "destroy" if goal.going_back else "apply"
-        history = add(kind, replace(goal, adopted=adopted), owns, history.current)
+        history = add(
+            kind, _with_parked(replace(goal, adopted=adopted), plan), owns, history.current
+        )
     return history, writes
+
+
+def _is_imported(ownership: Ownership) -> bool:
+    return ownership.state.imported == fingerprint(ownership.ledger) != ""
+
+
+def after_import(ownership: Ownership, ledger: Ledger) -> Ownership:
+    """Note that the next change of ownership is this machine's doing, unless a pull came first."""
+    is_own = not _is_unrecorded(ownership) or _is_imported(ownership)
+    state = replace(ownership.state, imported=fingerprint(ledger) if is_own else "")
+    return replace(ownership, state=state)
+
+
+def _with_parked(goal: Goal, plan: Plan) -> Goal:
+    """A generation has the claims of the other profiles too, as they were."""
+    history = plan.ownership.state.history
+    if not (plan.parked and (current := history.find(history.current))):
+        return goal
+    workspace = plan.ownership.evicted.workspace.reporting_to(Diagnostics())
+    before = _read(folder(plan.ownership), current, workspace)[0]
+    files = {name: claims for name, claims in before.files.items() if name in plan.parked.files}
+    places = {**before.places, **goal.places}
+    return replace(goal, files={**goal.files, **files}, places=places)
 
 
 def _adopted(ledger: Ledger) -> Iterator[tuple[str, Address]]:
@@ -135,6 +153,8 @@ def _own_value(now: Any, address: Address, record: Record) -> Any:
             value = {}
         if value is ABSENT or digest(value) not in digests or not _is_json(value):
             return ABSENT
+        if isinstance(value, str) and conflicts.hunks(value):
+            return ABSENT  # going back must not bring git's markers back
         own.put(("value", *name), value)
     return own.data["value"]
 
@@ -149,12 +169,17 @@ def aim_back(number: int | None) -> Aim:
 
     def aim(workspace: Workspace, ownership: Ownership) -> Goal:
         nonlocal chosen  # planning again half-way must not go back a second step
+        is_named = chosen is not None
         chosen = _previous(ownership) if chosen is None else chosen
         found = ownership.state.history.find(chosen)
         if chosen != NOTHING and not found:
             fix = f"`oma generations` lists the last {KEPT}, which are all that oma keeps"
             raise trouble(f"there is no generation {chosen}", fix=fix)
-        goal = _read(folder(ownership), found, workspace) if found else Goal()
+        goal, made_on = _read(folder(ownership), found, workspace) if found else (Goal(), "")
+        # Uncommitted output stays as it is when another branch is checked out.
+        is_elsewhere = made_on not in ("", branch(workspace.project.repository))
+        if is_elsewhere and not (is_named or goal.committed or workspace.past.contains(made_on)):
+            raise _ask_for_number(f"generation {chosen} was applied on another branch")
         return replace(goal, going_back=True, generation=chosen)
 
     return aim
@@ -162,16 +187,29 @@ def aim_back(number: int | None) -> Aim:
 
 def _previous(ownership: Ownership) -> int:
     history = ownership.state.history
-    if history.generations and (history.is_rolling_back or _is_unrecorded(ownership)):
-        return history.current
     current = history.find(history.current)
+    if history.generations and history.is_rolling_back:
+        return history.current
+    if history.generations and _is_unrecorded(ownership):
+        if _is_imported(ownership):
+            return history.current
+        raise _ask_for_number("a checkout or a pull has changed oma's files since the last apply")
+    if current and current.kind == "found" and current.parent is not None:
+        raise _ask_for_number(f"generation {current.number} came with a checkout or a pull")
     if current is None or current.parent is None:
         fix = "generations are kept on each machine; `oma generations` lists this one's"
         raise trouble("there is no earlier generation to go back to", fix=fix)
     return current.parent
 
 
-def _read(folder: Path, generation: Generation, workspace: Workspace) -> Goal:
+def _ask_for_number(reason: str) -> Trouble:
+    fix = "to go to a generation anyway, give its number; `oma generations` lists them"
+    return trouble(f"{reason}, so oma cannot tell what to go back to", fix=fix)
+
+
+def _read(folder: Path, generation: Generation, workspace: Workspace) -> tuple[Goal, str]:
+    """Its claims, and the branch that they were applied on."""
+
     def load(path: Path) -> Any:
         return json.loads(disk.read(path, str(path), _LIMIT) or b"")
 
@@ -183,7 +221,7 @@ def _read(folder: Path, generation: Generation, workspace: Workspace) -> Goal:
         rows = [row for row in stored["claims"] if tuple(row["path"]) == WHOLE]
         for row, value in zip(rows, load(folder / generation.pack) if rows else (), strict=True):
             row["value"] = value
-        return from_stored(stored, workspace)
+        return from_stored(stored, workspace), str(stored.get("branch", ""))
     except (ValueError, KeyError, TypeError, IndexError, AttributeError, RecursionError):
         message = f"generation {number} in {path} is missing or damaged"
         raise trouble(message, Source(str(path)), "go back to another one") from None

@@ -1,7 +1,7 @@
 """What the compiler asks of git."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from oma_schemas.repository import is_repository
@@ -23,16 +23,19 @@ def tracked(repository: Path, folder: Path, files: Iterable[str]) -> set[str]:
     return set(names(run(folder, "ls-files", "-z", "--", *files)))
 
 
-def ignored(repository: Path, paths: Iterable[str]) -> set[str]:
+def ignored(repository: Path, paths: Iterable[str], *, or_untracked: bool = False) -> set[str]:
     """Those of some real paths that git ignores and does not track."""
     inside = [path for path in paths if Path(path).is_relative_to(repository)]
-    if not is_repository(repository):
+    if not inside or not is_repository(repository):
         return set()
     # `check-ignore` would stop at the first path in a submodule.
-    listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    listing = ("ls-files", "-z", "--others", "--directory")
+    which = () if or_untracked else ("--ignored", "--exclude-standard")
     tops = {Path(path).relative_to(repository).parts[0] for path in inside}
     try:
-        found = {repository / name for name in names(run(repository, *listing, "--", *tops))}
+        found = {
+            repository / name for name in names(run(repository, *listing, *which, "--", *tops))
+        }
     except GitError:
         return set()  # without a git that works, nothing gets committed either
     return {path for path in inside if not found.isdisjoint((Path(path), *Path(path).parents))}
@@ -44,3 +47,36 @@ def exclude_file(repository: Path) -> Path | None:
         return None
     path = run(repository, "rev-parse", "--git-path", "info/exclude").removesuffix(b"\n")
     return repository / os.fsdecode(path)
+
+
+def blobs(folder: Path, wanted: Sequence[str]) -> dict[str, bytes]:
+    """The files that git has, of some that are each named `revision:path`."""
+    wanted = [each for each in wanted if "\n" not in each]
+    said = run(folder, "cat-file", "--batch", feed=os.fsencode("\n".join(wanted) + "\n"))
+    found: dict[str, bytes] = {}
+    at = 0
+    for name in wanted:
+        start = said.index(b"\n", at) + 1
+        *_, kind, size = said[at:start].split()
+        at = start + int(size) + 1 if size.isdigit() else start
+        found |= {name: said[start : at - 1]} if size.isdigit() and kind == b"blob" else {}
+    return found
+
+
+def merge_texts(how: str, base: bytes, ours: bytes, theirs: bytes) -> bytes:
+    """`how` settles each conflict: `--ours`, `--theirs` or `--union`."""
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory() as folder:
+        texts = {"ours": ours, "base": base, "theirs": theirs}
+        for name, text in texts.items():
+            Path(folder, name).write_bytes(text)
+        return run(folder, "merge-file", "--stdout", how, *texts)
+
+
+def is_link(repository: Path, path: Path) -> bool:
+    """Whether git has a link there, which it checks out as text where links cannot be made."""
+    try:
+        return run(repository, "ls-files", "--stage", "--", str(path)).startswith(b"120000 ")
+    except GitError:
+        return False

@@ -10,14 +10,15 @@ from oma_compile.compiler import Compiled
 from oma_compile.ledger import Address
 from oma_compile.ownership import Ownership
 from oma_compile.pins import Pins, pin_rows, read_pin
-from oma_compile.place import Desired, address_of, place
+from oma_compile.place import Desired, address_of, by_file, locate_claims
 from oma_compile.providers.serena_project import project_file
-from oma_compile.uncommitted import place_with_machine_values, warn_of_tracked
+from oma_compile.uncommitted import place_ignored, place_with_machine_values
 from oma_compile.workspace import Workspace
 from oma_schemas.approved import Approved
 from oma_schemas.claims import Claim
 from oma_schemas.files import WHOLE
 from oma_schemas.frozen import frozen
+from oma_schemas.identity import identity
 from oma_schemas.tree import Node, Source
 
 
@@ -89,12 +90,15 @@ def desired_files(
 ) -> tuple[dict[str, Desired], frozenset[str]]:
     """What each file should hold, and which of the files are committed."""
     owned = ownership.ledger.files if ownership else {}
+    resources, problems = compiled.resources, workspace.problems
+    if resources.committed:
+        workspace = workspace.as_cloned()
+    elif resources.scope == "project":
+        return place_ignored(compiled, workspace, owned), frozenset()
     if compiled.shared:
         return place_with_machine_values(compiled, compiled.shared, workspace, owned)
-    files = place(compiled, workspace, owned, workspace.problems)
-    if compiled.modules.depends_on_machine and compiled.resources.scope == "project":
-        warn_of_tracked(files, workspace)
-    return files, frozenset(files if compiled.resources.committed else ())
+    files = by_file(locate_claims(compiled, workspace, owned, problems), compiled, problems)
+    return files, frozenset(files if resources.committed else ())
 
 
 def to_stored(goal: Goal) -> dict[str, Any]:
@@ -176,8 +180,9 @@ def from_stored(stored: Any, workspace: Workspace) -> Goal:
     approved, project = stored.get("approved") or None, workspace.project
     if approved:
         # The config may have moved since.
-        here = {"config": str(project.config), "root": str(project.root)}
-        approved = Approved.from_json(approved | here)
+        approved = Approved.from_json(approved).moved_to(str(project.root))
+        own = identity(project.root) if approved.scope == "project" else ""
+        approved = approved._replace(config=str(project.config), identity=own)
     committed = frozenset(stored["committed"])
     goal = Goal(files, committed, pins, local_pins, adopted=frozenset(adopted), approved=approved)
     return replace(goal, places=dict(stored["places"]))

@@ -11,6 +11,11 @@ from oma_targets.hook_entries import hook_id
 Known = dict[int, tuple[Any, str, str | None]]
 
 
+def digests(items: list[Any], known: Known) -> list[str]:
+    known |= {id(i): (i, digest(i), hook_id(i)) for i in items if id(i) not in known}
+    return [known[id(item)][1] for item in items]
+
+
 def find_item(
     items: Any,
     address: Address,
@@ -21,15 +26,14 @@ def find_item(
     """A keyed item is known by what oma last wrote, by what is wanted, or else by its name."""
     known = {} if known is None else known
     members = items if isinstance(items, list) else []
-    known |= {id(i): (i, digest(i), hook_id(i)) for i in members if id(i) not in known}
-    digests = [known[id(item)][1] for item in members]
+    present = digests(members, known)
     wanted = [address.item]
     if address.key:
         wanted = [
             *(record.fields.get((), ()) if record else ()),
         ]
         wanted += [digest(claim.value)] if claim else []
-    if found := [digests.index(each) for each in wanted if each in digests]:
+    if found := [present.index(each) for each in wanted if each in present]:
         return found[0]
     names = [known[id(item)][2] for item in members] if address.key else []
     return names.index(address.key) if address.key in names else None

@@ -5,6 +5,7 @@ from dataclasses import field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from oma_compile.values import digest
 from oma_schemas.frozen import frozen
 from oma_schemas.tree import KeyPath
 
@@ -82,6 +83,16 @@ class Ledger:
         for name, file in other.files.items():
             files[name] = files[name] | file if name in files else file
         return Ledger(files, self.folders | other.folders)
+
+
+def fingerprint(ledger: Ledger) -> str:
+    """Equal for ledgers that own the same values at the same addresses."""
+    owned = [
+        (name, address, sorted(record.fields.items()))
+        for name, file in ledger.files.items()
+        for address, record in file.records.items()
+    ]
+    return digest(sorted(owned)) if owned else ""
 
 
 Row = dict[str, Any]

@@ -18,7 +18,7 @@ FORMAT = 1
 _CONFLICT_MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
 # No system can open a name with one. Other surrogates stand for bytes that are not UTF-8.
 _IMPOSSIBLE = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
-_RESTORE = "restore it from git, or delete it and run `oma apply` to adopt what matches"
+_RESTORE = "delete it; `oma apply` then recovers it from git or from this machine"
 
 _Numbered = list[tuple[Source, dict[str, Any]]]
 
@@ -47,21 +47,14 @@ def parse_lock(
     name: str,
     is_allowed: Callable[[str, bool], bool],
     *,
-    repair: bool = False,
     repin: bool = False,
 ) -> Lock:
     """Read a lock as untrusted input: it may name only the targets' files and their folders.
 
-    With `repair`, both sides of a git conflict count. With `repin`, a disputed pin is no error.
+    Both sides of a git conflict count. With `repin`, a disputed pin is no error.
     """
     lines = list(enumerate(decode(content, name).split("\n"), start=1))
     markers = [n for n, text in lines if text.startswith(_CONFLICT_MARKERS)]
-    if markers and not repair:
-        raise trouble(
-            f"{name} has git conflict markers",
-            Source(name, markers[0], 1),
-            "run `oma lock`, which keeps the lines of both sides, and then `oma apply`",
-        )
     places = ((Source(name, n, 1), text) for n, text in lines if text.strip() and n not in markers)
     numbered = [(at, _row(text, at)) for at, text in places]
     headers = [(at, row) for at, row in numbered if "format" in row]

@@ -2,20 +2,22 @@
 
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from oma_compile import disk
+from oma_compile import disk, recovery
+from oma_compile.checkouts import Found, find_state
 from oma_compile.document import is_in_project
 from oma_compile.evicted import Evicted, Kept
-from oma_compile.ledger import Address, Ledger
+from oma_compile.ledger import Address, Ledger, Record
 from oma_compile.lock import Lock, parse_lock, render_lock
 from oma_compile.pins import Pins
-from oma_compile.state import State, other_states, read_state, state_path
+from oma_compile.state import State, other_states
 from oma_compile.workspace import Workspace
 from oma_compile.write import Write
 from oma_schemas.diagnostics import trouble
+from oma_schemas.identity import branch
 from oma_schemas.tree import Source
 
 
@@ -28,11 +30,14 @@ class Ownership:
     evicted: Evicted
     lock_owner: str | None = None  # another config in the folder, whose lock that is
     inherited: Write | None = None  # removes the state from before the config was moved
+    former_config: Path | None = None  # of a project that has moved
+    recovered: Ledger = field(default_factory=Ledger)  # oma's, though no store says so any more
 
     @cached_property
     def ledger(self) -> Ledger:
         """Both stores count whatever the config says now, so a change of mode strands nothing."""
-        return self.lock.ledger | self.state.ledger | (self.state.intent or Ledger())
+        stored = self.lock.ledger | self.state.ledger | (self.state.intent or Ledger())
+        return self.recovered | stored if self.recovered else stored
 
     @property
     def displaced(self) -> Kept:
@@ -41,16 +46,35 @@ class Ownership:
 
     @cached_property
     def _others(self) -> list[tuple[Path, State, bytes]]:
-        return list(other_states(self.state_file.path, self.state.home))
+        found = other_states(self.state_file.path, self.state.home)
+        return [each for each in found if not self.inherited or each[0] != self.inherited.path]
 
     def shared(self, name: str) -> dict[Address, str]:
-        """What other configs own in one of the user's files."""
+        """What other configs own in one of the user's files, and which of them does."""
+        return {address: config for address, (config, _) in self.of_others(name).items()}
+
+    def of_others(self, name: str) -> dict[Address, tuple[str, Record]]:
         return {
-            address: other.config
+            address: (other.config, record)
             for _, other, _ in ([] if is_in_project(name) else self._others)
             if name in other.ledger.files and os.path.exists(other.config)
+            for address, record in other.ledger.files[name].records.items()
+        }
+
+    def of_neighbours(self, name: str) -> set[Address]:
+        """What the other configs of this project own in one of its files."""
+        root = self.evicted.workspace.project.root
+        return {
+            address
+            for _, other, _ in self._others
+            if name in other.ledger.files and Path(other.config).is_relative_to(root)
             for address in other.ledger.files[name].records
         }
+
+    def unused_folder(self) -> str:
+        """A name for a first generation's folder. A project that moved has kept its own."""
+        stem, used = self.state_file.path.stem, {s.history.folder for _, s, _ in self._others}
+        return next(n for n in (stem + "+" * i for i in range(len(used) + 1)) if n not in used)
 
     def orphans(self) -> list[tuple[Path, State, bytes]]:
         """The states of user-scope configs that are no longer where they were applied from."""
@@ -74,16 +98,18 @@ class Ownership:
         return self
 
     @staticmethod
-    def read(workspace: Workspace, *, repair: bool = False, repin: bool = False) -> "Ownership":
-        project, host = workspace.project, workspace.host
-        path = state_path(project.config, host)
-        state, content = read_state(path)
-        lock, lock_file, owner = read_lock(workspace, repair=repair, repin=repin)
-        state_file = Write(str(path), path, content, content, private=True)
-        state = state or State(str(project.config), host.home)
-        files = {**state.ledger.files, **(state.intent or Ledger()).files}
-        evicted = Evicted.read(workspace, owns_user_files=not all(map(is_in_project, files)))
-        return Ownership(lock, lock_file, state, state_file, evicted, owner)
+    def read(workspace: Workspace, *, repin: bool = False) -> "Ownership":
+        lock, lock_file, owner = read_lock(workspace, repin=repin)
+        found = own_state(workspace)
+        state = found.state
+        known = lock.ledger | state.ledger | (state.intent or Ledger())
+        owns_user_files = not all(map(is_in_project, known.files))
+        evicted = Evicted.read(workspace, owns_user_files)
+        # With the config lost too, an import adopts what is there.
+        is_new = not workspace.project.config.exists()
+        recovered = Ledger() if owner or is_new else _recover(workspace, known, state, lock_file)
+        moved = found.former, found.former_config
+        return Ownership(lock, lock_file, state, found.file, evicted, owner, *moved, recovered)
 
     def lock_write(self, ledger: Ledger, pins: Pins | None = None) -> Write | None:
         """The change that makes the lock hold a ledger and pins, if it does not already."""
@@ -100,18 +126,29 @@ class Ownership:
         return Write(file.name, file.path, file.before, render_lock(wanted))
 
 
-def read_lock(
-    workspace: Workspace, *, repair: bool = False, repin: bool = False
-) -> tuple[Lock, Write, str | None]:
+def own_state(workspace: Workspace) -> Found:
+    return find_state(workspace.project, workspace.host, lambda s: recovery.fits(workspace, s))
+
+
+def _recover(workspace: Workspace, known: Ledger, state: State, lock_file: Write) -> Ledger:
+    merged = recovery.after_merges(workspace, known)
+    is_same_line = state.branch == branch(workspace.project.repository)
+    # This machine removed the lock itself, as `destroy` does.
+    was_given_up = is_same_line and state.branch and not state.lock
+    if lock_file.before is not None or was_given_up:
+        return merged
+    return merged | recovery.without_lock(workspace, known, state.lock if is_same_line else "")
+
+
+def read_lock(workspace: Workspace, *, repin: bool = False) -> tuple[Lock, Write, str | None]:
     """The config's lock, its file as it is, and the config that the file belongs to instead."""
-    project = workspace.project
-    name = project.name(project.lock)
+    project, name = workspace.project, workspace.lock_name
     path = workspace.real_path(name)
     content = disk.read(path, name)
     file = Write(name, path, content, content)
     if content is None:
         return Lock(project.config.name), file, None
-    lock = parse_lock(content, name, workspace.is_project_file, repair=repair, repin=repin)
+    lock = parse_lock(content, name, workspace.is_project_file, repin=repin)
     if lock.config == project.config.name or not (project.config.parent / lock.config).is_file():
         return lock, file, None
     return Lock(project.config.name), file, lock.config

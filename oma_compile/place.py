@@ -36,18 +36,6 @@ def address_of(claim: Claim) -> Address:
     return Address(claim.path, digest(claim.value) if claim.kind == "item" else "")
 
 
-def place(
-    compiled: Compiled, workspace: Workspace, owned: Owned, problems: Diagnostics
-) -> dict[str, Desired]:
-    """What each file should hold."""
-    resources = compiled.resources
-    placed = locate_claims(compiled, workspace, owned, problems)
-    if placed and resources.scope == "project" and resources.generated == "ignored":
-        claim = ignore_block("generated", "/", placed, compiled.tree.nearest("generated"))
-        placed.append((workspace.in_use(GITIGNORE, "project"), claim))
-    return by_file(placed, compiled, problems)
-
-
 def locate_claims(
     compiled: Compiled, workspace: Workspace, owned: Owned, problems: Diagnostics
 ) -> Placed:

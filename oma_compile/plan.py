@@ -18,9 +18,11 @@ from oma_compile.goal import Aim, Goal, desired_files
 from oma_compile.ledger import Address, FileLedger, Ledger
 from oma_compile.ownership import Ownership
 from oma_compile.place import Desired
+from oma_compile.profiles import beside_other_configs, other_profiles
 from oma_compile.reconcile import Outcome, Overwrite, Situation, reconcile
 from oma_compile.render import Hints, check_schema, lost_comments, splice
 from oma_compile.state import Displaced
+from oma_compile.strays import find_strays, warn_of_strays
 from oma_compile.values import ABSENT, lookup, same
 from oma_compile.workspace import BlankWorkspace, Workspace
 from oma_compile.write import Write
@@ -55,7 +57,7 @@ class FilePlan:
     def write(self) -> Write | None:
         document = self.document
         is_same = self.text == (None if document.content is None else document.text)
-        if is_same and self.executable <= document.executable:
+        if is_same and not document.is_unmerged and self.executable <= document.executable:
             return None
         content = None if self.text is None else document.encode(self.text)
         # Agents put tokens in their user files, so one that oma creates starts out private.
@@ -76,6 +78,8 @@ class Plan:
     ownership: Ownership
     spent_folders: tuple[Path, ...]  # to remove if they are empty
     approval: Approval  # no part of `changed`, which is the same on every machine
+    parked: Ledger  # the part of `machine_ledger` that is in other profiles, and is not planned
+    strays: Ledger
 
     @property
     def changes(self) -> list[Change]:
@@ -96,7 +100,8 @@ class Plan:
     @property
     def changes_committed(self) -> bool:
         committed = self.goal.committed.union(self.ownership.lock.ledger.files)
-        return bool(self.lock) or any(change.file in committed for change in self.changes)
+        is_unmerged = any(f.document.is_unmerged and f.document.in_project for f in self.files)
+        return bool(self.lock) or is_unmerged or any(c.file in committed for c in self.changes)
 
     def yields_everywhere(self, server: str) -> bool:
         """Whether each agent has the user's own program in place of a provider's."""
@@ -117,6 +122,17 @@ def make_plan(
     ownership = Ownership.read(workspace)
     goal = aim(workspace, ownership)
     ownership = ownership.with_orphan(goal.files)
+    goal = beside_other_configs(goal, ownership)
+    # A rollback undoes an apply in whichever profile that was.
+    is_rollback = goal.generation is not None
+    parked = Ledger() if is_rollback else other_profiles(ownership.ledger, workspace)
+    strays = Ledger() if is_rollback else find_strays(workspace, ownership, goal)
+    if options.force:
+        ownership, strays = replace(ownership, recovered=ownership.recovered | strays), Ledger()
+    warn_of_strays(strays, problems)
+    if parked and goal.going_back:
+        message = f"oma's entries in another profile stay, as in {min(parked.files)}"
+        problems.inform(message, fix="run this again with that profile's variable as it was")
 
     def opened(name: str, addresses: Collection[Address]) -> Document:
         held = ownership.ledger.files.get(name, FileLedger()).records.values()
@@ -127,10 +143,16 @@ def make_plan(
     owned: dict[Document, FileLedger] = {}
     moved = set()
     for name, part in ownership.ledger.files.items():
+        if name in parked.files:
+            continue
         document = opened(name, part.records)
         moved |= {document.name} if workspace.has_moved(name, part) else set()
         owned[document] = owned[document] | part if document in owned else part
-    kept = {opened(name, values): values for name, values in ownership.displaced.items()}
+    kept = {
+        opened(name, values): values
+        for name, values in ownership.displaced.items()
+        if name not in parked.files
+    }
 
     sources = goal.approved.credentials if goal.approved else {}
     keys = guards.Keys(host.environ, sources, options.resolve)
@@ -154,6 +176,7 @@ def make_plan(
                     for address, claim in claims.items()
                     if claim.kind == "gap" and not claim.evicts
                 },
+                recovered=ownership.recovered.files.get(document.name, FileLedger()).records,
                 has_moved=document.name in moved,
                 evict={address: claim for address, claim in claims.items() if claim.evicts},
                 evicted=[address for address, each in displaced.items() if each.is_evicted],
@@ -175,8 +198,12 @@ def make_plan(
     for write in (*writes, *filter(None, [lock])):
         guards.check_writable(write, problems)
     problems.stop_on_error()
-    approval, ledger = plan_approval(project, host, goal.approved), committed | private
-    return Plan(goal, tuple(files), writes, lock, ledger, private, ownership, spent, approval)
+    approval = plan_approval(project, host, goal.approved, ownership.former_config)
+    private |= parked
+    ledgers = committed | private, private
+    return Plan(
+        goal, tuple(files), writes, lock, *ledgers, ownership, spent, approval, parked, strays
+    )
 
 
 def check_alone(compiled: Compiled, host: Host, problems: Diagnostics) -> None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from oma_compile.changes import Action, Change, Conflict
-from oma_compile.items import Known, find_item
+from oma_compile.items import Known, digests, find_item
 from oma_compile.ledger import HANDED_OVER, Address, Fields, FileLedger, Record
 from oma_compile.values import ABSENT, Draft, digest, leaves, lookup, same
 from oma_schemas import secrets
@@ -30,6 +30,7 @@ class Situation:
     going_back: bool = False  # a destroy or a rollback: what was there before oma stays
     left_out: Collection[Address] = ()  # still in the config, but beyond the agent
     adopted: Collection[Address] = ()  # were the user's in the generation that is coming back
+    recovered: Collection[Address] = ()  # of `owned`, those that no store has
     has_moved: bool = False  # a link now leads to another file than the one that oma wrote
     evict: Mapping[Address, Claim] = field(default_factory=dict)  # to be empty, whoever's they are
     evicted: Collection[Address] = ()  # those of `displaced` that an eviction took
@@ -74,6 +75,7 @@ def reconcile(situation: Situation) -> Outcome:
     """Removals come first, so that a key can change from a value to a map and back."""
     planner = _Planner(situation)
     for address, record in situation.owned.records.items():
+        planner.drop_copies(address, record)
         if address not in situation.desired:
             planner.withdraw(address, record)
     for address, claim in situation.evict.items():
@@ -109,6 +111,24 @@ class _Planner:
         self.out = Outcome(self.draft.data)
         self.items: Known = {}
 
+    def drop_copies(self, address: Address, record: Record) -> None:
+        """A merge can leave an item twice, or two versions of a hook."""
+        items = self.draft.get(address.path) if address.item else None
+        stays = address in self.given.desired or record.adopted or address in self.given.shared
+        if not isinstance(items, list) or (stays and not address.key):
+            return
+        own = [
+            at for at, each in enumerate(digests(items, self.items)) if each in record.fields[()]
+        ]
+        if len(own) > 1:
+            self.draft.put(
+                address.path, [each for at, each in enumerate(items) if at not in own[1:]]
+            )
+            for at in own[1:]:
+                self.report(
+                    "delete", record.target, address.path, items[at], ABSENT, None, "a copy"
+                )
+
     def withdraw(self, address: Address, record: Record) -> None:
         path, now, given = address.path, self.value_at(address), self.given
         original = given.displaced.get(address, ABSENT)
@@ -121,6 +141,8 @@ class _Planner:
             original = ABSENT if address in given.evicted else original
         if now is ABSENT or self.is_back(address, now):
             self.restore_orphan(address, record.target)
+        elif stays and address in given.recovered:
+            return  # there is no record to give up
         elif stays or address in given.shared:
             owner = given.shared.get(address)
             note = "it was there before oma" if record.adopted else "it has been edited"

@@ -20,6 +20,7 @@ from oma_schemas.tree import Source
 FORMAT = 1
 _HOME = Folder("~/.oma", moved_by="OMA_STATE_HOME")
 _LIMIT = 16 * disk.NATIVE_LIMIT
+_TEXTS = ("identity", "lock", "branch", "imported")
 
 
 @frozen
@@ -36,7 +37,7 @@ class Generation:
     number: int
     parent: int | None  # where a rollback leads; None if that is unknown
     time: str
-    kind: str  # apply, destroy, or found: what a clone, a pull or an import brought
+    kind: str  # apply, destroy, import, or found: what a clone, a checkout or a pull brought
     owns: str  # a fingerprint of its ledger
     claims: int
     files: int
@@ -64,14 +65,19 @@ class State:
     displaced: Mapping[str, Mapping[Address, Displaced]] = field(default_factory=dict)
     pins: Pins = field(default_factory=dict)  # of the local file's git imports
     history: History = field(default_factory=History)
+    identity: str = ""  # of the checkout, if the config is a project's
+    lock: str = ""  # a copy of the lock as oma left it
+    branch: str = ""  # on which it left it
+    imported: str = ""  # the fingerprint of what it owned after an import
 
 
 def state_home(host: Host) -> Path:
     return disk.real(_HOME.on(host))
 
 
-def state_path(config: Path, host: Host) -> Path:
-    key = hashlib.sha256(os.fsencode(f"{config}\0{host.home}")).hexdigest()[:16]
+def state_path(config: Path, host: Host, *more: str) -> Path:
+    parts = "\0".join((str(config), host.home, *more))
+    key = hashlib.sha256(os.fsencode(parts)).hexdigest()[:16]
     return state_home(host) / "configs" / f"{key}.json"
 
 
@@ -102,7 +108,7 @@ def render_state(state: State) -> bytes | None:
         for name, values in sorted(state.displaced.items())
         for address, kept in values.items()
     ]
-    if state == State(state.config, state.home):
+    if state == State(state.config, state.home, identity=state.identity, branch=state.branch):
         return None
     stored = {
         "format": FORMAT,
@@ -113,6 +119,7 @@ def render_state(state: State) -> bytes | None:
         "displaced": displaced,
         "pins": list(pin_rows(state.pins)),
         "history": asdict(state.history),
+        **{name: getattr(state, name) for name in _TEXTS},
     }
     return json.dumps(stored).encode() + b"\n"
 
@@ -135,6 +142,7 @@ def parse_state(content: bytes, name: str) -> State:
             displaced,
             dict(map(read_pin, stored["pins"])),
             History(**stored["history"] | {"generations": generations}),
+            **{name: str(stored.get(name, "")) for name in _TEXTS},
         )
     except (ValueError, KeyError, TypeError, RecursionError, BadRow):
         raise trouble(

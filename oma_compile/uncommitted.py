@@ -87,6 +87,24 @@ def place_with_machine_values(
     return by_file(everywhere + private, compiled, problems), committed
 
 
+def place_ignored(compiled: Compiled, workspace: Workspace, owned: Owned) -> dict[str, Desired]:
+    """`.gitignore` lists what every clone generates, and the clone's own list has the rest."""
+    problems, base = workspace.problems, compiled.listed or compiled
+    here = locate_claims(compiled, workspace, owned, problems)
+    clone, aside = workspace.as_cloned(only_tracked=True), Diagnostics()
+    is_project = base.resources.scope == "project"
+    listed = locate_claims(base, clone.reporting_to(aside), owned, aside) if is_project else []
+    if compiled.modules.depends_on_machine:
+        _warn_of_tracked({document.name for document, _ in here}, workspace)
+    names = {document.name for document, claim in listed if claim.kind != "gap"}
+    own = [each for each in here if each[0].name not in names and each[1].kind != "gap"]
+    here += _excluded(own, compiled.tree, workspace)
+    if listed:
+        claim = ignore_block("generated", "/", listed, compiled.tree.nearest("generated"))
+        here.append((workspace.in_use(GITIGNORE, "project"), claim))
+    return by_file(here, compiled, problems)
+
+
 def _indexed(placed: Placed) -> dict[tuple[str, str, Address], tuple[Document, Claim]]:
     return {
         (claim.target, document.name, address_of(claim)): (document, claim)
@@ -148,17 +166,22 @@ def _machine_source(claim: Claim, compiled: Compiled, shared: Compiled) -> Sourc
 
 
 def _kept_from_git(private: Placed, origin: Node, workspace: Workspace) -> Placed:
-    """A block in the clone's own ignore list, since `.gitignore` is committed too."""
-    project = workspace.project
     names = sorted({document.name for document, _ in private if document.in_project})
-    if not names or isinstance(workspace, BlankWorkspace):
-        return []
-    for name in _tracked(names, workspace):
+    for name in () if isinstance(workspace, BlankWorkspace) else _tracked(names, workspace):
         workspace.problems.error(
             f"{name} would get this machine's values, but git tracks it",
             Source(name),
             f"run `git rm --cached {name}`",
         )
+    return _excluded(private, origin, workspace)
+
+
+def _excluded(private: Placed, origin: Node, workspace: Workspace) -> Placed:
+    """A block in the clone's own ignore list, since `.gitignore` is committed too."""
+    project = workspace.project
+    names = sorted({document.name for document, _ in private if document.in_project})
+    if not names or isinstance(workspace, BlankWorkspace):
+        return []
     try:
         exclude = git.exclude_file(project.repository)
     except git.GitError as error:
@@ -172,7 +195,7 @@ def _kept_from_git(private: Placed, origin: Node, workspace: Workspace) -> Place
     return [(workspace.open(disk.real(exclude).as_posix(), GITIGNORE), claim)]
 
 
-def warn_of_tracked(names: Iterable[str], workspace: Workspace) -> None:
+def _warn_of_tracked(names: Iterable[str], workspace: Workspace) -> None:
     """Git goes on committing a file that it tracks, whatever `.gitignore` says."""
     if not isinstance(workspace, BlankWorkspace):
         for name in _tracked([n for n in names if n not in GITIGNORE.project], workspace):

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -11,6 +12,8 @@ from oma_compile import disk, git
 from oma_compile.config.find import Project
 from oma_compile.document import Document, is_in_project, parse_document
 from oma_compile.ledger import Address, FileLedger
+from oma_compile.lock import parse_lock
+from oma_compile.past import Past
 from oma_compile.values import digest, lookup
 from oma_schemas.diagnostics import Diagnostics, Trouble, trouble
 from oma_schemas.files import WHOLE, Folder, Format, NativeFile
@@ -26,6 +29,11 @@ TEXT = NativeFile("text")
 SERENA_PROJECT = NativeFile("text", project=(".serena/project.yml",))
 HOOK_RUNNER = NativeFile("text", project=(RUNNER,))
 LOCAL_GUARD_RULES = replace(GUARD_RULES, project=(LOCAL_RULES,), user=())
+# oma's file in a folder that an agent reads whole. A second config's has a tag.
+OWN_NAME = re.compile(
+    r"(?P<stem>.*/oma(?:-[a-z]+)?)(?P<tag>-[0-9a-f]{8})?(?P<suffix>\.(?:rules|toml|ts))"
+)
+_LONGEST_LINK = 1024
 _SUFFIXES: dict[str, Format] = {
     ".json5": "json5",
     ".toml": "toml",
@@ -57,9 +65,30 @@ class Workspace:
         self.host = host
         self.problems = problems
         self.follow_links = follow_links
+        self.lock_name = project.name(project.lock)
+        self.past = Past(project)
+        self._unseen: set[Path] = set()
         self._learn()
         self._by_name: dict[str, Document] = {}
         self._by_path: dict[Path, Document] = {}
+
+    def reporting_to(self, problems: Diagnostics) -> "Workspace":
+        """The same files, for a look whose trouble is not the plan's."""
+        view = copy(self)
+        view.problems, view._by_name = problems, {}
+        return view
+
+    def as_cloned(self, *, only_tracked: bool = False) -> "Workspace":
+        """The same files, of which those that git ignores, or lacks, do not seem to exist."""
+        view, root = copy(self), self.project.root
+        signs = (sign for target in TARGETS.values() for sign in target.signs)
+        names = [n for n in (*self._in_project, *self._project_folders, *signs) if self.exists(n)]
+        paths = [str(root / name) for name in names]
+        paths += [str(root)] if root != self.project.repository else []
+        unseen = git.ignored(self.project.repository, paths, or_untracked=only_tracked)
+        # Of a project that git has nothing of, there is no clone to agree with.
+        view._unseen = set() if str(root) in unseen else set(map(Path, unseen))
+        return view
 
     def names(self, file: NativeFile, scope: Scope) -> list[str]:
         if scope == "user" and (folder := self._configured_folder(file)):
@@ -110,6 +139,8 @@ class Workspace:
         """Whether a saved plan may name this file."""
         if ".." in PurePosixPath(name).parts:
             return False
+        if own := OWN_NAME.fullmatch(name):
+            name = own["stem"] + own["suffix"]
         if self._or_with_plugins(lambda: name in self.known or self._is_in_folder(name)):
             return True
         movable = (file for file in self.known.values() if file.folder_setting)
@@ -135,7 +166,8 @@ class Workspace:
         return NativeFile(like.format if like else _SUFFIXES.get(Path(name).suffix, "json"))
 
     def exists(self, name: str) -> bool:
-        return os.path.lexists(self.project.root / name)
+        path = self.project.root / name
+        return os.path.lexists(path) and self._unseen.isdisjoint((path, *path.parents))
 
     def existing(self, file: NativeFile | None, scope: Scope) -> list[Document]:
         return (
@@ -158,7 +190,7 @@ class Workspace:
         return self._by_name[name]
 
     def real_path(self, name: str) -> Path:
-        path = disk.real(self.project.root / name)
+        path = self._followed(disk.real(self.project.root / name))
         # A cloned repository can plant a link to any file of the user's.
         if (
             is_in_project(name)
@@ -172,11 +204,23 @@ class Workspace:
             )
         return path
 
+    def _followed(self, path: Path, seen: tuple[Path, ...] = ()) -> Path:
+        """Where links lead that git checked out as text, as it does on Windows."""
+        repository = self.project.repository
+        part = next((each for each in (path, *path.parents) if os.path.lexists(each)), path)
+        if not (part.is_relative_to(repository) and part.is_file()) or part in seen:
+            return path
+        text = part.read_bytes() if 0 < part.stat().st_size <= _LONGEST_LINK else b"\n"
+        if re.search(b"[\0\n]", text) or not git.is_link(repository, part):
+            return path
+        further = disk.real(part.parent / os.fsdecode(text) / path.relative_to(part))
+        return self._followed(further, (*seen, part))
+
     def place(self, name: str) -> str:
         """A digest of where links lead a name, or nothing if there are none on its way."""
         home, path = Path(self.host.home), self.project.root / name
         start = home if not is_in_project(name) and path.is_relative_to(home) else self.project.root
-        real = os.path.relpath(disk.real(path), disk.real(start))
+        real = os.path.relpath(self._followed(disk.real(path)), disk.real(start))
         return "" if real == os.path.relpath(path, start) else digest(Path(real).as_posix())
 
     def has_moved(self, name: str, owned: FileLedger) -> bool:
@@ -191,7 +235,7 @@ class Workspace:
             is_known = own_name in self.known or self._is_in_folder(own_name)
             if is_in_project(name) and is_known and self.describe(own_name).format == file.format:
                 name = own_name
-            self._by_path[path] = parse_document(name, path, file, disk.read(path, name))
+            self._by_path[path] = self.parse(Document(name, path, file), disk.read(path, name))
         document = self._by_path[path]
         if document.file.format != file.format:
             raise trouble(
@@ -200,6 +244,28 @@ class Workspace:
                 "remove the link between them",
             )
         return document
+
+    def parse(self, like: Document, content: bytes | None) -> Document:
+        """A file with some content, in which git may have left conflicts."""
+        name, path, file = like.name, like.path, like.file
+        if like.is_whole or not content:
+            return parse_document(name, path, file, content)
+        if b"\n=======" not in content:
+            with suppress(Trouble):  # raised again below, unless a merge is the cause
+                return parse_document(name, path, file, content)
+        from oma_compile.merging import read_merged
+
+        return read_merged(name, path, file, content, self._on_any_side(name), self.past)
+
+    def _on_any_side(self, name: str) -> FileLedger:
+        sides = [side for join in self.past.joins[:1] for side in join.sides]
+        stored = self.past.read_each(sides, self.lock_name).values()
+        owned = FileLedger()
+        for content in filter(None, (disk.read(self.project.lock, self.lock_name), *stored)):
+            with suppress(Trouble):  # the lock's own trouble is reported where it is read
+                lock = parse_lock(content, self.lock_name, self.is_project_file, repin=True)
+                owned |= lock.ledger.files.get(name, FileLedger())
+        return owned
 
 
 class BlankWorkspace(Workspace):

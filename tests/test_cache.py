@@ -213,7 +213,7 @@ def test_a_change_of_omas_own_code_is_noticed(project, monkeypatch, tmp_path):
     code = Folder(tmp_path / "code")
     code.write("extra/__init__.py", "one")
     monkeypatch.syspath_prepend(code.root)
-    monkeypatch.setattr("oma_compile.cache.looks._PACKAGES", ("extra",))
+    monkeypatch.setattr("oma_compile.cache.looks._PACKAGES", {"extra": ""})
     monkeypatch.chdir(project.root)
     set_up(project)
     record()

@@ -279,6 +279,7 @@ def test_what_a_deleted_config_left_behind_is_imported(project):
     project.apply(**one_server(["claude"]), instructions={"style": {"text": "Be brief."}})
     (project / "oma-config.yaml").unlink()
     project.run("import")
+    assert "Be brief." in project.read("oma-config.yaml")
     assert is_settled(project)
     project.run("destroy")
     assert "db" in project.servers("claude")

@@ -112,9 +112,8 @@ def test_keeping_both_sides_of_a_merge_conflict_loses_no_ownership(project):
     project.apply(**one_server(["claude"], args=["ours"]))
     ours = project.read("oma.lock")
     project.write("oma.lock", f"<<<<<<< HEAD\n{theirs}=======\n{ours}>>>>>>> topic\n")
-    assert "keeps the lines of both sides" in project.run("plan", code=2).err
+    project.run("plan", "--committed", code=1)
 
-    assert "both sides" in project.run("lock").err
     project.apply(**one_server(["claude"], args=["merged"]))
     assert len(project.read("oma.lock").splitlines()) == len(ours.splitlines())
     project.run("destroy")

@@ -73,7 +73,7 @@ def test_machine_values_go_to_claudes_own_uncommitted_files(team, user):
     (team / "oma-config.local.yaml").unlink()
     team.run("apply")
     assert team.git("status", "--short", "--ignored") == ""
-    assert team.read(".git/info/exclude") == exclude
+    assert team.read(".git/info/exclude") == exclude + "oma-config.local.yaml\n"
     assert not (user / ".claude.json").exists()
 
 

@@ -143,14 +143,15 @@ def test_a_rule_is_a_block_where_it_cannot_be_scoped_and_reaches_each_agent_once
     assert "always loaded by codex" in shown
 
 
-def test_user_scope_files_follow_a_relocation_and_are_tidied_without_it(
-    project, tmp_path, monkeypatch
-):
+def test_user_scope_files_follow_a_relocation_and_stay_without_it(project, tmp_path, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "moved"))
     project.write("src/review/SKILL.md", SKILL)
     project.apply(scope="user", targets=["claude"], **REVIEW)
     assert (tmp_path / "moved/skills/review/SKILL.md").read_text() == SKILL
     monkeypatch.delenv("CLAUDE_CONFIG_DIR")
+    assert "another profile" in project.run("destroy").err
+    assert (tmp_path / "moved/skills/review/SKILL.md").read_text() == SKILL
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "moved"))
     project.run("destroy")
     assert not (tmp_path / "moved").exists()
 

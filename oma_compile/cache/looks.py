@@ -8,8 +8,9 @@ from importlib.machinery import PathFinder
 Question = tuple[str, ...]  # its kind, then its arguments
 
 # These change nothing and start nothing, whatever their arguments.
-READING_GIT = ("ls-files", "rev-parse")
-_PACKAGES = ("oma_compile", "oma_schemas", "oma_targets")
+READING_GIT = ("cat-file", "ls-files", "merge-base", "rev-list", "rev-parse")
+# Of the runtime, a plan reads only what it bundles into the hook runner.
+_PACKAGES = {"oma_compile": "", "oma_schemas": "", "oma_targets": "", "oma_runtime": "hooks"}
 
 
 def answer(question: Question) -> str:
@@ -32,8 +33,8 @@ def answer(question: Question) -> str:
                     return repr(sorted(kinds))
             case "content":
                 return _content(name)
-            case "git" if more[0] in READING_GIT:
-                return _git(name, more)
+            case "git" if more[1] in READING_GIT:
+                return _git(name, *more)
     except OSError as error:
         return f"error {error.errno}"
     raise ValueError(kind)
@@ -47,10 +48,10 @@ def digest(answers: list[str]) -> str:
 def own_code() -> str:
     """A version number stays the same in a checkout, and between installs from git."""
     found = []
-    for package in _PACKAGES:
+    for package, part in _PACKAGES.items():
         spec = PathFinder.find_spec(package)
         for top in (spec and spec.submodule_search_locations) or ():
-            for folder, folders, files in os.walk(top):
+            for folder, folders, files in os.walk(os.path.join(top, part)):
                 folders[:] = sorted(name for name in folders if name != "__pycache__")
                 found += [name + _content(os.path.join(folder, name)) for name in sorted(files)]
     return digest(found)
@@ -66,11 +67,11 @@ def _content(path: str) -> str:
     return hashed.hexdigest()
 
 
-def _git(folder: str, arguments: list[str]) -> str:
+def _git(folder: str, feed: str, *arguments: str) -> str:
     from oma_compile import git
 
     try:
-        return git_answer(git.run(folder, *arguments))
+        return git_answer(git.run(folder, *arguments, feed=os.fsencode(feed)))
     except git.GitError as error:
         return git_answer(error)
 

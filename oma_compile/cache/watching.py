@@ -112,12 +112,12 @@ class Watch:
 
     def _running_git(self, original: Callable[..., bytes]) -> Callable[..., bytes]:
         def run(folder: Any, *arguments: str, feed: bytes = b"") -> bytes:
-            if not self._is_listening or feed or arguments[0] not in looks.READING_GIT:
+            if not self._is_listening or arguments[0] not in looks.READING_GIT:
                 return original(folder, *arguments, feed=feed)
-            question = ("git", os.fspath(folder), *arguments)
+            question = ("git", os.fspath(folder), os.fsdecode(feed), *arguments)
             with self._aside():
                 try:
-                    output = original(folder, *arguments)
+                    output = original(folder, *arguments, feed=feed)
                 except git.GitError as error:
                     self.answers[question] = looks.git_answer(error)
                     raise

@@ -265,7 +265,7 @@ def lock(
     directory: o.Directory = None,
     use_global: o.Global = False,
 ) -> None:
-    """Pin the git imports in oma.lock, or repair it after a merge conflict."""
+    """Pin the git imports in oma.lock."""
     from oma_compile.cli.pinning import run_lock
 
     raise typer.Exit(run_lock(o.session(context), update=update, only=only or []))

@@ -68,8 +68,8 @@ def run_plan(
     code = _finish(sessions, runs, diff=diff, done=False)
     plans = [run.plan for run in runs if run.plan]
     is_stale = any(plan.changes_committed if committed else plan.changed for plan in plans)
-    fails = (check or committed) and is_stale
-    if fails and not (code or session.as_json):
+    fails = (check or committed) and (is_stale or any(plan.strays for plan in plans))
+    if fails and is_stale and not (code or session.as_json):
         then = ", and commit what it changes" if any(p.changes_committed for p in plans) else ""
         apply = "oma apply --all" if session.every else "oma apply"
         show([plain(f"The check failed. Run `{apply}`{then}.", "bold red")], sys.stderr)

@@ -10,6 +10,7 @@ from oma_compile.apply import save_records
 from oma_compile.cli.asking import can_ask, confirm
 from oma_compile.cli.session import Session
 from oma_compile.compiler import Compiled, compile_config
+from oma_compile.generations import after_import
 from oma_compile.importing.prepare import Import, Options, prepare
 from oma_compile.importing.report import import_json, import_lines, summary
 from oma_compile.report.terminal import plain, show
@@ -84,7 +85,8 @@ def _carry_out(session: Session, options: Options, approved: Import | None) -> I
         if result.changed:
             after = result.settlement.after
             pins = after.goal.pins, after.goal.local_pins
-            save_records(after.ownership, *result.ledgers, *pins, other_writes=result.writes)
+            ownership = after_import(after.ownership, result.ledgers[0] | result.ledgers[1])
+            save_records(ownership, *result.ledgers, *pins, other_writes=result.writes)
     return result
 
 

@@ -1,4 +1,4 @@
-"""`oma lock`: pin the git imports of every overlay, and mend a lock that git could not merge."""
+"""`oma lock`: pin the git imports of every overlay."""
 
 import sys
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ def run_lock(session: Session, *, update: bool, only: Sequence[str]) -> int:
             raise trouble("a URL only chooses what `--update` moves", fix="add `--update`")
         workspace = session.workspace()
         with session.mutex():
-            ownership = Ownership.read(workspace, repair=True, repin=update and not only)
+            ownership = Ownership.read(workspace, repin=update and not only)
             lock, state = ownership.lock, ownership.state
             known = {**state.pins, **lock.pins}
             held = {w: p for w, p in known.items() if not update or (only and w.git not in only)}
@@ -32,12 +32,10 @@ def run_lock(session: Session, *, update: bool, only: Sequence[str]) -> int:
                     f"nothing imports {url}", fix=did_you_mean(url, (w.git for w in pins))
                 )
             session.stop_on_error()
-            save_records(ownership, lock.ledger, state.ledger, modules.pins, modules.local_pins)
+            owned = lock.ledger | ownership.recovered
+            save_records(ownership, owned, state.ledger, modules.pins, modules.local_pins)
         before, after = known, pins
         changed = before != after or bool(ownership.lock_write(lock.ledger, modules.pins))
-        if lock.had_markers:
-            message = "the lock now has the lines of both sides; `oma apply` settles them"
-            session.problems.inform(message)
     if session.as_json:
         rows = [
             wanted._asdict() | pin._asdict() | {"previous": _commit(before, wanted)}

@@ -7,14 +7,13 @@ from oma_compile.cli.options import GraphFormat, ValidateFormat
 from oma_compile.cli.session import Session
 from oma_compile.compiler import Compiled
 from oma_compile.goal import desired_files
-from oma_compile.ownership import Ownership
+from oma_compile.ownership import Ownership, own_state
 from oma_compile.place import Desired
 from oma_compile.report.config import as_yaml, evaluated
 from oma_compile.report.envelope import FORMAT
 from oma_compile.report.machine import validation_json
 from oma_compile.report.terminal import count, plain, show, tidy
 from oma_compile.scenarios import check_every_overlay
-from oma_compile.state import History, read_state, state_path
 from oma_schemas.diagnostics import Diagnostic, listed
 from oma_schemas.resources import Resources
 from oma_targets import TARGETS
@@ -129,10 +128,10 @@ def _failure(session: Session) -> int:
 
 def run_generations(session: Session) -> int:
     with session.reporting():
-        state = read_state(state_path(session.project().config, session.host))[0]
+        state = own_state(session.workspace()).state
     if session.failed:
         return _failure(session)
-    history = state.history if state else History()
+    history = state.history
     if session.as_json:
         fields = ("number", "parent", "time", "kind", "claims", "files")
         rows = [

@@ -5,13 +5,14 @@ import posixpath
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from oma_compile import disk
+from oma_compile.checkouts import ignore_local_file, mark
 from oma_compile.compiler import Compiled, compile_config
 from oma_compile.config.find import NAME, Project, find_all, find_project, nearest_holding
 from oma_compile.config.load import Loader
@@ -19,13 +20,14 @@ from oma_compile.config.reader import Reader
 from oma_compile.config.remote import Remotes
 from oma_compile.document import is_in_project
 from oma_compile.facts import this_host
-from oma_compile.ownership import Ownership, read_lock
+from oma_compile.ownership import Ownership, own_state, read_lock
 from oma_compile.pins import Pins
+from oma_compile.recovery import merged_locks
 from oma_compile.report.envelope import enveloped
 from oma_compile.report.machine import dumps
 from oma_compile.report.problems import show_problems
 from oma_compile.report.terminal import progress
-from oma_compile.state import other_states, read_state, state_home, state_path
+from oma_compile.state import other_states, state_home, state_path
 from oma_compile.workspace import Workspace
 from oma_schemas.diagnostics import Diagnostic, Diagnostics, Trouble, trouble
 from oma_schemas.host import Host
@@ -141,17 +143,21 @@ class Session:
         return Loader(reader, remotes, self._is_owned)
 
     def _pinned(self, with_local: bool) -> Pins:
-        pins = read_lock(self.workspace())[0].pins
-        state = read_state(state_path(self.project().config, self.host))[0] if with_local else None
-        return {**state.pins, **pins} if state else pins
+        workspace = self.workspace()
+        pins = dict(own_state(workspace).state.pins) if with_local else {}
+        # Taking one side of the lock must not unpin what the other side imports.
+        for join, locks in merged_locks(workspace):
+            for lock in () if join.since else locks.values():
+                pins |= lock.pins
+        return {**pins, **read_lock(workspace)[0].pins}
 
     @cached_property
     def _owned_files(self) -> set[Path]:
         workspace = self.workspace()
         if self.sees_home:
-            ledger = Ownership.read(workspace, repair=True, repin=True).ledger
+            ledger = Ownership.read(workspace, repin=True).ledger
         else:
-            ledger = read_lock(workspace, repair=True, repin=True)[0].ledger
+            ledger = read_lock(workspace, repin=True)[0].ledger
         names = [name for name, own in ledger.files.items() if not workspace.has_moved(name, own)]
         return {disk.real(self.project().root / name) for name in names}
 
@@ -166,9 +172,15 @@ class Session:
         """Let messages show lines of the texts that another session read."""
         self._texts = other._texts
 
-    def mutex(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def mutex(self) -> Iterator[None]:
+        """Held by every command that writes."""
         waiting = partial(progress, "Waiting for another oma to finish")
-        return disk.mutex(state_home(self.host) / "mutex", waiting)
+        with disk.mutex(state_home(self.host) / "mutex", waiting):
+            if self._project:
+                mark(self._project)
+                ignore_local_file(self._project, self.problems)
+            yield
 
     @property
     def diagnostics(self) -> list[Diagnostic]:

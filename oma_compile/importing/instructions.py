@@ -45,9 +45,35 @@ def propose(survey: Survey, request: Request) -> Iterator[Finding]:
     for name, bodies in edited.items():
         yield from _edited(survey, request, name, bodies)
     names = set(survey.compiled.config.instructions)
+    yield from _left_behind(survey, request, names)
     for peer in request.peers:
         for rule in peer.rules:
             yield from _rule(survey, request, peer, rule, names)
+
+
+def _left_behind(survey: Survey, request: Request, names: set[str]) -> Iterator[Proposal]:
+    """The blocks of a config that is lost, where all that have one name agree."""
+    found: dict[str, dict[tuple[Spot, str], str]] = {}
+    for agent in request.agents:
+        spec = TARGETS[agent].instructions
+        own = survey.workspace.existing(spec.file, survey.scope)
+        for document in (own or survey.workspace.existing(spec.fallback, survey.scope))[:1]:
+            for name, body in document.data.items() if document.file.format == "markdown" else ():
+                spot = Spot(document.name, Address((name,)))
+                if name not in names and not (survey.is_owned(spot) or survey.claim(spot)):
+                    found.setdefault(name, {})[spot, agent] = body
+    for name, bodies in found.items():
+        if len(texts := set(bodies.values())) > 1:
+            continue
+        text, agents = texts.pop(), list(dict.fromkeys(agent for _, agent in bodies))
+        value: dict[str, Any] = {"text": escape(text)}
+        value |= {"targets": agents} if len(agents) < len(request.targets) else {}
+        edit = Assignment(("instructions", name), value, survey.common.tree)
+        records = {spot: Record(by, {(): (digest(text),)}, adopted=True) for spot, by in bodies}
+        names.add(name)
+        origins = {spot.file: edit.path[1:] for spot in records}
+        promises = dict.fromkeys(records, text.rstrip())
+        yield Proposal(edit.path, origins, (edit,), records, promises, agents=frozenset(agents))
 
 
 def _readers(survey: Survey, file: str, owner: str) -> set[str]:

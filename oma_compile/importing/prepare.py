@@ -192,7 +192,7 @@ def _ledgers(settlement: Settlement) -> tuple[Ledger, Ledger]:
     ownership, committed = after.ownership, after.goal.committed
     return (
         amended(
-            ownership.lock.ledger,
+            ownership.lock.ledger | ownership.recovered,
             {spot: new if spot.file in committed else None for spot, new in records.items()},
         ),
         amended(

@@ -37,7 +37,9 @@ class Survey:
         # What oma owns steers the goal, so it has to see the records as they will be.
         lock = replace(ownership.lock, ledger=amended(ownership.ledger, records))
         state = replace(ownership.state, ledger=Ledger())
-        goal = aim_at(compiled)(workspace, replace(ownership, lock=lock, state=state))
+        goal = aim_at(compiled)(
+            workspace, replace(ownership, lock=lock, state=state, recovered=Ledger())
+        )
         ownership = ownership.with_orphan(goal.files)
         return Survey(compiled, workspace, ownership, goal, records)
 

@@ -11,6 +11,7 @@ from oma_compile.plan import Plan
 from oma_compile.report.approval import approval_lines, worth_showing
 from oma_compile.report.terminal import Line, count, plain, tidy
 from oma_compile.values import ABSENT
+from oma_schemas.diagnostics import listed
 from oma_schemas.tree import dotted
 
 # The sign, its colour, and the verb for a plan and for a finished apply.
@@ -115,6 +116,8 @@ def summary(plan: Plan, *, done: bool) -> Line:
     files = len({change.file for change in plan.changes})
     if parts:
         text = ", ".join([*parts, f"in {count(files, 'file')}"])
+    elif unmerged := [file.document.name for file in plan.files if file.document.is_unmerged]:
+        text = f"git's conflicts in {listed(unmerged)} {'are' if done else 'will be'} settled"
     elif plan.lock:
         text = f"{plan.lock.name} {'is up to date again' if done else 'is out of date'}"
     else:

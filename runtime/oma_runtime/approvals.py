@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from oma_schemas.approved import FOLDER, Approved, group, key, server_digest
 from oma_schemas.home import state_home, user_home
+from oma_schemas.identity import identity
 from oma_schemas.repository import CONFIGS, has_config, is_repository, upwards
 
 if TYPE_CHECKING:
@@ -20,8 +21,9 @@ Environ = Mapping[str, str]
 def for_config(config: Path, environ: Environ = os.environ) -> Approved | None:
     """What a config had last applied, whatever it says now."""
     parent, name = os.path.split(os.path.abspath(config))
-    store = _Store(environ)
-    return next(store.read(end=key(os.path.join(os.path.realpath(parent), name), store.path)), None)
+    store, path = _Store(environ), os.path.join(os.path.realpath(parent), name)
+    moved = (each for root in upwards(path)[1:3] for each in store.of(root) if each.config == path)
+    return next(store.read(end=key(path, store.path)), None) or next(moved, None)
 
 
 def for_folder(cwd: Path, scope: "Scope", environ: Environ = os.environ) -> Approved | None:
@@ -33,7 +35,7 @@ def for_folder(cwd: Path, scope: "Scope", environ: Environ = os.environ) -> Appr
     if scope == "user":
         return _usual(store.read(start=group(None)), os.path.realpath(user_home(environ)))
     for folder in _up_to_repository(cwd):
-        found = _usual(store.read(start=group(folder)), folder)
+        found = _usual(store.of(folder), folder)
         if found or has_config(folder):
             return found
     return None
@@ -42,8 +44,9 @@ def for_folder(cwd: Path, scope: "Scope", environ: Environ = os.environ) -> Appr
 def around(cwd: Path, environ: Environ = os.environ) -> Iterator[Approved]:
     """All that an agent in a folder may use: its repository's, nearest first, then the user's."""
     store = _Store(environ)
-    for root in (*_up_to_repository(cwd), None):
-        yield from store.read(start=group(root))
+    for root in _up_to_repository(cwd):
+        yield from store.of(root)
+    yield from store.read(start=group(None))
 
 
 def is_as_applied(server: "Server", approved: Approved | None) -> bool:
@@ -73,11 +76,25 @@ class _Store:
         except OSError:
             self.names = []
 
+    def of(self, root: str) -> Iterator[Approved]:
+        """A project's records. After a move, they have the old path until the next apply."""
+        found = list(self.read(start=group(root)))
+        if not found and has_config(root) and (own := identity(root)):
+            left = (each for each in self._sound() if each.identity == own != identity(each.root))
+            found = [each.moved_to(root) for each in left]
+        return (each for each in found if os.path.lexists(each.config))
+
     def read(self, start: str = "", end: str = ".json") -> Iterator[Approved]:
+        for found in self._sound(start, end):
+            is_own = not found.identity or found.identity == identity(found.root)
+            # With its config gone, nothing could withdraw a record any more.
+            if is_own and os.path.lexists(found.config):
+                yield found
+
+    def _sound(self, start: str = "", end: str = ".json") -> Iterator[Approved]:
         for name in self.names:
             found = self._load(name) if name.startswith(start) and name.endswith(end) else None
-            # With its config gone, nothing could withdraw a record any more.
-            if found and found.file_name(self.path) == name and os.path.lexists(found.config):
+            if found and found.file_name(self.path) == name:
                 yield found
 
     def _load(self, name: str) -> Approved | None:

@@ -34,6 +34,7 @@ class Approved(NamedTuple):
     # For each server that oma may give a key, a digest of each form that an agent may be given.
     launches: Mapping[str, Sequence[str]] = {}
     details: Mapping[str, str] = {}  # each of the above in words, by `field/name`
+    identity: str = ""  # of a project's checkout; another one at its path gets nothing
 
     def to_json(self) -> dict[str, Any]:
         credentials = {name: sources._asdict() for name, sources in self.credentials.items()}
@@ -59,9 +60,25 @@ class Approved(NamedTuple):
                     for key, text in stored["details"].items()
                     if key.partition("/")[0] in ("credentials", "servers", "hooks", "settings")
                 },
+                str(stored.get("identity", "")),
             )
         except (KeyError, TypeError, AttributeError):
             raise ValueError from None
+
+    def moved_to(self, root: str) -> "Approved":
+        """The record of a project whose repository is somewhere else now."""
+        inside = self.identity.partition("/")[2]
+        old, new = (each.removesuffix(os.sep + inside) + os.sep for each in (self.root, root))
+
+        def moved(path: str | None) -> Any:
+            is_inside = path and (path + os.sep).startswith(old)
+            return os.path.normpath(new + path[len(old) :]) if path and is_inside else path
+
+        credentials = {
+            name: each._replace(file=moved(each.file), folder=moved(each.folder))
+            for name, each in self.credentials.items()
+        }
+        return self._replace(config=moved(self.config), root=root, credentials=credentials)
 
     def file_name(self, folder: str) -> str:
         return f"{group(self.root if self.scope == 'project' else None)}{key(self.config, folder)}"

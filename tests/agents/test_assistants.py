@@ -243,8 +243,7 @@ def test_hermes_denies_by_its_own_rule_and_the_rest_by_the_guard(project, user):
         ToolCall("search_files", {"pattern": "heron"}),
         ToolCall("execute_code", {"code": f"print(open('{project / '.env'}').read())"}),
         ToolCall("write_file", {"path": "vendor/b", "content": "x"}),
-        *map(Shell, ("cd vendor", "touch c", "cd ..")),
-        Shell("touch fine"),
+        *map(Shell, ("cd vendor", "touch fine")),  # its shell would stay there
     ]
     turn = HERMES.run_turn(project.root, [*script, "done"], flags=["--accept-hooks"])
 

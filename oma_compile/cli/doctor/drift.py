@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from oma_compile.approve import approved_by, plan_approval
 from oma_compile.cli.doctor.check import Finding, Patient, from_diagnostics
+from oma_compile.ownership import own_state
 from oma_compile.report.terminal import count
 from oma_schemas.approved import APPLY
 from oma_schemas.diagnostics import listed
@@ -19,7 +20,8 @@ def applied(patient: Patient) -> Iterator[Finding]:
         message = "not applied on this machine, so its credentials and endpoints are not in effect"
         yield Finding("problem", name, message, APPLY)
         return
-    approval = plan_approval(project, patient.host, approved_by(patient.compiled))
+    former = own_state(patient.workspace).former_config
+    approval = plan_approval(project, patient.host, approved_by(patient.compiled), former)
     if approval.items:
         changed = listed(dotted(item.path) for item in approval.items)
         message = f"changed since it was last applied on this machine: {changed}"
