@@ -2,16 +2,13 @@
 
 import re
 from collections.abc import Callable, Mapping
-from fnmatch import fnmatchcase
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from oma_compile import disk
 from oma_compile.document import Document
 from oma_compile.edit import jsonc
-from oma_compile.place import Desired
-from oma_compile.reconcile import Replacement, ordered_maps
+from oma_compile.reconcile import Replacement
 from oma_compile.render import DROPPED
 from oma_compile.values import lookup
 from oma_compile.write import Write
@@ -25,8 +22,6 @@ from oma_targets import TARGETS
 
 _STORE = "keep it with `oma vault store NAME` and give its credential `vault: NAME`"
 _EXPORT_OR_STORE = f"export the secret under that name, or {_STORE}"
-
-_WEAKENINGS = (("deny", "ask"), ("deny", "allow"), ("ask", "allow"))
 
 # Gives a credential's value by its name, or raises `Trouble`.
 Resolve = Callable[[str, Sources], str]
@@ -110,30 +105,6 @@ def _lacks(values: list[str], field: KeyPath, literal: Any) -> bool:
     ]
     is_known = any(value in text for value in values for text in texts)
     return not is_known or any(all(secret not in value for value in values) for secret in found)
-
-
-def check_shadows(
-    document: Document, data: dict[str, Any], desired: Desired, problems: Diagnostics
-) -> None:
-    """Where the last match wins, a pattern can undo a narrower rule of someone else's above it."""
-    for parent, claims in ordered_maps(desired).items():
-        rules = lookup(data, parent)
-        for earlier, later in combinations(rules if isinstance(rules, dict) else (), 2):
-            is_mixed = (earlier in claims) != (later in claims)
-            if is_mixed and fnmatchcase(earlier, later) and rules[earlier] != rules[later]:
-                # The guard holds oma's own `deny` anyway, and `native` is the user's own word.
-                weakens = (rules[earlier], rules[later]) in _WEAKENINGS
-                is_safe = earlier in claims and rules[earlier] == "deny"
-                is_safe |= later in claims and claims[later].resource.startswith("native.")
-                fix = f"move `{earlier}` below it in the file, if that is not what you want"
-                if weakens and later in claims:
-                    fix = f"give the config the rule `{earlier}` too, and oma keeps both in order"
-                (problems.error if weakens and not is_safe else problems.warn)(
-                    f"in {document.name}, {dotted((*parent, later))} overrides the rule "
-                    f"`{earlier}` above it, since the last match wins",
-                    (claims.get(earlier) or claims[later]).source(),
-                    fix,
-                )
 
 
 def check_readable(document: Document, text: str, problems: Diagnostics, *, protects: bool) -> None:

@@ -21,6 +21,7 @@ from oma_compile.place import Desired
 from oma_compile.profiles import beside_other_configs, other_profiles
 from oma_compile.reconcile import Outcome, Overwrite, Situation, reconcile
 from oma_compile.render import Hints, check_schema, lost_comments, splice
+from oma_compile.shadows import check_shadows
 from oma_compile.state import Displaced
 from oma_compile.strays import find_strays, warn_of_strays
 from oma_compile.values import ABSENT, lookup, same
@@ -247,7 +248,7 @@ def _plan_file(
         check_schema(document, outcome.data, situation.desired, problems, outcome.restored)
     if situation.desired:
         guards.check_readable(document, text, problems, protects=protects)
-        guards.check_shadows(document, outcome.data, situation.desired, problems)
+        check_shadows(document, outcome.data, situation.desired, problems)
 
     created = owned.created or document.content is None
     if created:

@@ -154,6 +154,44 @@ def test_an_allow_does_not_override_a_stricter_rule_of_the_users(project):
     assert list(project.data("opencode.json")["permission"]["bash"]) == ["git *", "git push *"]
 
 
+@pytest.mark.parametrize(
+    ("users", "verdict", "rule", "overridden"),
+    [
+        ({"*_drop*": "deny"}, "allow", {"mcp": "db"}, "*_drop*"),
+        ({"*_drop*": "deny"}, "ask", {"mcp": "db"}, "*_drop*"),
+        ({"*_drop*": "deny"}, "allow", {"mcp": "db/query"}, None),
+        ({"*_drop*": "ask"}, "deny", {"mcp": "db"}, None),
+        ({"db_*": "deny"}, "allow", {"mcp": "db/query"}, "db_*"),
+        ({"bash": {"* --force": "ask"}}, "allow", {"shell": "git"}, "* --force"),
+        ({"bash": {"git": "deny"}}, "allow", {"shell": "git"}, "git"),
+        ({"bash": {"gi? push *": "deny"}}, "allow", {"shell": "git log"}, None),
+        ({"read": {"*.pem": "deny"}}, "allow", {"read": "src/**"}, "*.pem"),
+        ({"*": "deny"}, "ask", {"read": ".env"}, "*"),
+        ({"bash": {"*": "deny"}}, "ask", PUSH, "*"),
+        ({"*": "deny", "read": {"*": "allow"}}, "ask", {"read": ".env"}, None),
+        ({"*": "deny"}, "allow", {"mcp": "db"}, None),
+        ({"bash": {"*": "ask"}}, "allow", {"shell": "git"}, None),
+    ],
+)
+def test_no_rule_loosens_a_part_of_the_users(project, users, verdict, rule, overridden):
+    project.write("opencode.json", {"permission": users})
+    project.configure(targets=["opencode"], permissions={verdict: [rule]})
+    said = project.run("apply", code=2 if overridden else 0).err
+    assert f"overrides the rule `{overridden}`" in said if overridden else "overrides" not in said
+
+
+@pytest.mark.parametrize("below", [{"*": "allow"}, {"b*": {"* origin": "allow"}}])
+def test_an_ask_that_a_later_rule_of_the_users_undoes_is_an_error(project, below):
+    project.apply(targets=["opencode"], permissions={"ask": [PUSH]})
+    project.write("opencode.json", {"permission": {"bash": {"git push *": "ask"}, **below}})
+    assert "overrides the rule `git push *`" in project.run("apply", code=2).err
+
+
+def test_an_exception_that_the_user_wrote_can_be_taken_over(project):
+    project.write("opencode.json", {"permission": {"bash": {"*": "deny", "git push *": "ask"}}})
+    project.apply(targets=["opencode"], permissions={"ask": [PUSH]})
+
+
 def test_a_deny_that_an_import_leaves_behind_keeps_the_allow_from_later_agents(project):
     rules = {"allow": ["Bash(git *)"], "deny": ["Bash(git * --force)"]}
     project.write(".claude/settings.json", {"permissions": rules})
