@@ -8,6 +8,7 @@ MODULES = (
     *(f"oma_schemas.{name}" for name in ("programs", "repository")),
     *(f"oma_runtime.hooks.{name}" for name in ("main", "project", "payloads", "answers")),
     *(f"oma_runtime.hooks.{name}" for name in ("script", "posix", "windows", "shell", "access")),
+    *(f"oma_runtime.hooks.{name}" for name in ("words", "texts", "finds", "effects")),
     *(f"oma_runtime.hooks.{name}" for name in ("guard", "rules", "searches")),
 )
 

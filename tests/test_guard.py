@@ -20,6 +20,7 @@ def judge(project):
         project.write(name, "TOKEN=heron\n")
     for name in ("vendor/a.js", "third/party/b", "src/app.py", "uv.lock", "build/out", "x"):
         project.write(name, "plover\n")
+    project.write("change.diff", "--- a/vendor/a.js\n+++ b/vendor/a.js\n")
     (project / "alias").symlink_to(".env")
     (project / "lib").symlink_to("vendor")
     denied = [f"{tool} {pattern}" for tool in DENIED for pattern in DENIED[tool]]
@@ -82,6 +83,14 @@ BLOCKED = {
         echo a | xargs -n1 git push
         find . -name x -exec git push \;
         uv run git push
+        uv run --frozen --with pytest git push
+        uv run --unknown x git push
+        ls | xargs -0r -I {} git push
+        ls | xargs -rI {} git push
+        ls | xargs -d "$D" git push
+        env -u '' git push
+        ${GIT:-git} push
+        find . -exec true \; -exec git push \;
         G=git; $G push
         git push "unclosed
     """,
@@ -115,10 +124,39 @@ BLOCKED = {
         grep -r TOKEN su*
         rg --hidden heron sub
         cat .env 'unclosed
+        cat "${ENV_FILE:-.env}"
+        cat ${A-${B:-".env"}}
+        rg -n --hidden --color never --sort path -M 80 TOKEN sub
+        rg -t sh TOKEN sub
+        ls | rg --hidden TOKEN sub
+        cd sub; rg --hidden TOKEN < /dev/null
+        cd sub; ls | xargs rg --hidden TOKEN
+        grep --color TOKEN .env
+        grep -d recurse TOKEN sub
+        grep -e "$X" .env x
+        grep "" .env x
+        grep -f .env x
+        sed -n -e p .env
+        find sub -type f -exec grep -H TOKEN {} +
+        find sub -type f -exec sh -c 'cat "$1"' _ {} \;
+        find sub -type d | xargs grep -r TOKEN
+        find sub ! -name x -print0 | sort -z | xargs -0 head
+        find sub -type f | grep -v nothing | xargs awk 1
+        find sub -size +9 -prune -o -print | xargs cat
+        find sub -type f | while IFS= read -r f; do cat "$f"; done
+        for f in $(find . -name '.env*'); do cat $f; done
+        cat $(find sub -type f)
+        rg --files --hidden sub | xargs cat
+        ls -a | grep .env | xargs cat
     """,
     "secrets/**": "cd secrets\ncat secrets/key\ntar cf a.tar secrets\ncat src/secrets/a",
     "~/.ssh": "cat ~/.ssh/id\ncat $HOME/.ssh/id\ncd; cat .ssh/id",
-    "*.pem": "openssl x509 -in id.pem\nwc -c i*",
+    "*.pem": """
+        openssl x509 -in id.pem
+        wc -c i*
+        find . -name 'id*' -exec cat {} +
+        find . -name 'id*' | xargs cat
+    """,
     "vendor": r"""
         touch vendor/new
         touch src/vendor/new
@@ -142,6 +180,35 @@ BLOCKED = {
         find vendor -type f -exec rm {} +
         ls vendor/* | xargs rm
         env -i rm vendor/a.js
+        prettier --write vendor
+        yarn prettier --check --write vendor
+        gofmt -l -w vendor
+        black vendor
+        npx rimraf vendor
+        npx tsc --outDir=vendor
+        cd src; tsc --outDir vendor
+        npm run format -- vendor
+        python3 tidy.py vendor
+        git checkout -- vendor
+        git checkout main vendor
+        git stash push -m x vendor
+        git apply <<X⏎--- a/vendor/a.js⏎+++ b/vendor/a.js⏎X
+        patch -p1 <<X⏎--- /dev/null⏎+++ b/vendor/new⏎X
+        cat <<X | git apply⏎rename from x⏎rename to vendor/x⏎X
+        git apply change.diff
+        patch -p1 < change.diff
+        find . -path './vendor/*' -delete
+        find . -type d -name vendor -prune -exec rm -r {} +
+        find . -fprint vendor/list
+        for f in $(find vendor -type f); do rm $f; done
+        tar czf vendor/a.tgz src
+        tar czf a.tgz vendor --remove-files
+        tar xf a.tgz -C vendor
+        zip -rm a.zip vendor
+        python3 -c "open('vendor/a.js', 'r+').write(open('vendor/a.js').read())"
+        python3 -c "open('vendor/a.js', encoding='utf8', mode='w')"
+        node -e "fs.writeFileSync('vendor/a.js', require('./vendor/a.js'))"
+        awk '{print > "vendor/a.js"}' x
         apply_patch <<'EOF'⏎*** Begin Patch⏎*** Add File: vendor/new⏎+x⏎*** End Patch⏎EOF
     """,
     "third/party/**": "rm -r third\ncd third; mkdir -p party/c\ntouch $(pwd)/third/party/c",
@@ -190,6 +257,45 @@ HARMLESS = r"""
     touch src/third/party/c
     ls 2>&1 >/dev/null
     bash --version
+    find src -name '*.py' | xargs wc -l
+    find . -type f | xargs wc -l
+    find . -name '*.py' -exec cat {} +
+    find . -type f -exec grep -H plover {} +
+    find . -maxdepth 1 -name '?' -type f | xargs cat
+    find . -name 'k*' | grep -v secrets/ | xargs cat
+    find . -type f | grep 'py$' | xargs cat
+    find . -type f ! -name .env
+    find . -name '.env' -prune -o -name '*.py' -print
+    find . \( -name secrets -o -name .env \) -prune -o -name 'k*' -exec cat {} +
+    find . -type d -name vendor -prune -o -name '*.pyc' -exec rm {} +
+    diff <(find .) x
+    grep TOKEN <<< "$(find .)"
+    ls | rg TOKEN
+    rg TOKEN < x
+    rg --version; rg --help
+    rg -t py TOKEN; rg -tjs TOKEN
+    rg -g '!**/secrets/**' plover
+    grep -rn -e '.env' src
+    grep -rn .env "$FOLDER" src
+    grep -n --exclude-dir=x .env .gitignore
+    sed -i '' -e s/a/vendor/ x
+    git log --grep=".env" -S .env
+    git commit -am secrets
+    git grep secrets; tree -I secrets
+    pytest -k secrets
+    make build; cargo vendor; npx vite build; python3 setup.py build
+    node -p "require('./uv.lock').version"
+    python3 -c "import json; print(json.load(open('uv.lock')))"
+    npx prettier --check uv.lock; black --check vendor; eslint vendor
+    tar czf /tmp/a.tgz vendor/; zip -r a.zip vendor
+    git checkout -b vendor/update; git switch vendor/update; git branch -d vendor
+    git apply --check change.diff
+    git apply <<X⏎--- a/x⏎+++ b/x⏎@@ -1 +0 @@⏎--- a/vendor/a.js⏎X
+    git ls-files | xargs -r grep sudo
+    git ls-files -z | xargs -0 -n1 grep -n sudo
+    ls | xargs -I {} grep sudo vendor/a.js {}
+    uv run --frozen pytest -k sudo
+    F=x; cat "${F:-.env}"
 """
 
 
@@ -244,15 +350,62 @@ def test_a_search_skips_what_git_ignores_unless_it_asks_for_it(judge, project):
 
 
 @pytest.mark.parametrize(
-    ("without", "allowed"),
+    ("line", "kind"),
     [
-        (["edit"], ["cat x | wc 2>/dev/null", "make test"]),
-        (["edit", "shell"], ["cat x | wc 2>/dev/null"]),
+        ("git grep -n '^TOKEN'", "block"),
+        ("git grep -e TOKEN HEAD", "block"),
+        ("git grep --untracked TOKEN sub", "block"),
+        ("git ls-files | xargs grep TOKEN", "block"),
+        ("git grep plover", "pass"),
+        ("git grep TOKEN -- src sub '*.py'", "pass"),
+        ("git ls-files '*.py' | xargs cat", "pass"),
     ],
 )
+def test_git_searches_the_files_that_it_tracks(judge, project, line, kind):
+    project.git("init", "--quiet")
+    project.git("add", "secrets", "src")
+    assert judge(line).kind == kind
+
+
+READING = r"""
+    cat x | wc 2>/dev/null
+    pwd && ls
+    find src -name '*.py' | xargs -I {} wc -l {}
+    for f in src/*; do cat $f; done
+    if [ -f x ]; then sort x | uniq -c; fi
+    awk -F'|' 'NR>5 {print $1}' x
+"""
+RUNNING = r"""
+    make test
+    git checkout main
+    git stash list
+    ls | xargs make
+    find /usr -maxdepth 0 -exec make \;
+    source x
+    PATH=. cat x
+    uniq x y
+    awk '{print > y}' x
+    awk 'BEGIN {system(y)}'
+"""
+WRITING = """
+    touch x
+    echo > x
+    git restore x
+    git checkout -- gone
+    git checkout x
+    git stash push x
+    git apply <<X⏎--- a/x⏎+++ b/x⏎X
+"""
+
+
+@pytest.mark.parametrize(
+    ("without", "allowed"),
+    [(["edit"], lines(READING) + lines(RUNNING)), (["edit", "shell"], lines(READING))],
+)
 def test_a_subagent_goes_without_the_tools_that_it_lacks(project, without, allowed):
+    project.write("x", "")
     project.write(RULES, {"codex": {"subagents": [{"name": "reader", "without": without}]}})
-    calls = [("Bash", c) for c in ("cat x | wc 2>/dev/null", "make test", "touch x", "echo > x")]
+    calls = [("Bash", line) for text in (READING, RUNNING, WRITING) for line in lines(text)]
     calls.append(("apply_patch", "*** Add File: x"))
     call = Call(GUARD, agent="codex", command=GUARD_COMMAND, file="hooks.json")
 
@@ -288,6 +441,7 @@ def test_the_folders_above_a_project_are_no_part_of_a_name(judge, project, tmp_p
     [
         ("codex", "git add . && git commit -m 'a b'", "pass", ""),
         ("codex", "env git commit", "block", "Run the command by itself"),
+        ("codex", 'git commit -m "$(cat <<E\na\nE\n)"', "block", "no `$(...)`"),
         ("codex", "git commit 2>&1", "block", "cannot ask in this form"),
         ("codex", "X=1 ls; git commit", "block", "cannot ask in this form"),
         ("codex", "git commit; git -C . commit", "block", "cannot ask in this form"),
@@ -317,6 +471,9 @@ def test_an_ask_is_left_to_the_agent_only_where_it_will_ask(
         "a=xx; " + "a=$a$a; " * 5_000 + "true",
         "ls | " * 5_000 + "xargs xargs ls",
         "ls " + "{a,b}" * 800,
+        "ls " + "${a:-" * 5_000,
+        "find . " + "! " * 900 + "-name a",
+        "a=$(find .); " + "a=$a$a; " * 5_000 + "true",
     ],
     ids=lambda text: text[:12],
 )

@@ -4,13 +4,19 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 
+from oma_runtime.hooks import effects, texts
+from oma_runtime.hooks.effects import READ, REMOVE, WRITE
 from oma_runtime.hooks.shell import ENTER, LEAVE, Command, Reader, Unreadable, is_assignment
+from oma_runtime.hooks.words import Arguments, alternatives, has_option, program_name, starts, wraps
 from oma_schemas import programs
 
-READ, WRITE, REMOVE = range(3)
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oma_runtime.hooks.finds import Find
+
 MAX_PATH = 4096
 _MAX_NESTING = 8
-_MAX_ALTERNATIVES = 64
+_MAX_DIFF = 1 << 24
 
 # The names that agents give a tool's arguments, without case or underscores.
 _PATH_KEYS = (
@@ -19,7 +25,33 @@ _PATH_KEYS = (
 )
 _FOLDER_KEYS = ("workdir", "cwd", "directory", "dirpath", "workingdirectory")
 _PATCH_KEYS = ("command", "input", "patch", "patchtext")
-_PATCHED = r"(?m)^[ \t]*\*\*\* *(?:(?:Add|Update|Delete|Move) File|Move to):(.*)"
+
+
+class Listing:
+    """The names of files that `find`, `git ls-files` or `rg --files` prints."""
+
+    def __init__(self, program: str, arguments: "Arguments | Find", folder: str) -> None:
+        self.program = program
+        self.arguments = arguments
+        self.folder = folder
+        self.filters: list[tuple[str, Arguments]] = []  # each `grep` that the names go through
+
+    def through(self, program: str, arguments: Arguments) -> "Listing":
+        listing = Listing(self.program, self.arguments, self.folder)
+        listing.filters = [*self.filters[:_MAX_NESTING], (program, arguments)]
+        return listing
+
+
+class View:
+    """A command that may print the text of files which it does not name."""
+
+    def __init__(
+        self, program: str, arguments: Arguments, folder: str, listings: list[Listing]
+    ) -> None:
+        self.program = program
+        self.arguments = arguments
+        self.folder = folder
+        self.listings = listings  # it gets their files as more operands
 
 
 class Access:
@@ -30,7 +62,8 @@ class Access:
         self.guessed: set[str] = set()  # those among them that may be no files at all
         # Each command's words, and its place in the line if nothing stands before or around it.
         self.commands: dict[tuple[tuple[str, ...], int | None], None] = {}
-        self.searches: list[tuple[str, list[str], str]] = []  # program, arguments and folder
+        self.views: list[View] = []
+        self.only_looks = True  # each program that it runs is known to do no more than read
         self.loose_words: set[str] = set()  # of a line that could not be read
         self.is_interactive = False  # it starts a shell that waits to be typed into
         self._folders = [cwd]  # several, after a `cd` that may fail
@@ -62,6 +95,9 @@ class Access:
         known = {name: value for name, value in environ.items() if _is_folder_or_file(value)}
         self._reader = Reader(known | {"PWD": "."}, len(line))
         self._seen: set[object] = set()
+        self._printed: dict[Command, Listing] = {}
+        self._handed: dict[Command, list[str]] = {}  # where that is not all of a command's words
+        self._listings: list[Listing] = []  # those whose files the current command gets
         self._line(line, 0)
 
     def _line(self, line: str, depth: int) -> None:
@@ -79,7 +115,7 @@ class Access:
         except Unreadable:
             if depth:
                 raise
-            self._folders = outside[0]
+            self._folders, self.only_looks = outside[0], False
             words = re.split(r"[\s;&|()<>`$={},]+", re.sub(r"""["'\\]""", "", line))
             self.loose_words = {*words, *map(os.path.basename, words)}
             for word in dict.fromkeys(words):
@@ -93,33 +129,48 @@ class Access:
         if words and not depth:
             self.commands.setdefault((tuple(words), command.start))
         # What `$(echo .env)` or `echo .env | xargs` hands over is named as well.
-        fed = [word for inner in command.substituted for word in inner.words[1:]]
+        listers = [each for each in dict.fromkeys(command.sources) if each in self._printed]
+        fed = [word for each in (*command.substituted, *listers) for word in self._output(each)]
+        self._reader.spend(len(fed))
+        outer = self._listings
+        self._listings = [self._printed[each] for each in listers] + outer * (not command.before)
         self._run(words, fed, command, depth)
+        self._listings = outer
 
     def _run(self, words: list[str], fed: list[str], command: Command, depth: int) -> None:
         """Look at a command, and at each one that it wraps."""
-        for start in _starts(words):
+        for start in starts(words, has_gap=command.gap is not None):
             self._reader.spend(len(words) if start else 0)
             if start or words is not command.words or depth:
                 self.commands.setdefault((tuple(words[start:]), None))
             program, arguments = program_name(words[start]), words[start + 1 :]
+            self.only_looks &= effects.only_looks(words[start], arguments)
             if program in programs.FROM_STDIN:
-                fed = [*fed, *self._piped(command)]
+                before = self._pipe(command)
+                fed = fed + [word for each in before for word in (*self._output(each), *each.stdin)]
+                if command.before in self._printed:
+                    self._listings = [*self._listings, self._printed[command.before]]
             elif is_assignment(words[start]):
                 self._operand(words[start], READ, is_file=False)
-            elif not _wraps(words, start):
+            elif not wraps(words, start):
                 if "/" in words[start]:
                     self._name(words[start], READ)
                 self._program(program, arguments, fed, command, depth)
 
-    def _piped(self, command: Command) -> list[str]:
-        """What the commands before it in a pipeline were given."""
-        words: list[str] = []
+    def _pipe(self, command: Command) -> Iterator[Command]:
+        """The commands before it in a pipeline."""
         while command.before:
             command = command.before
-            words += [*command.words[1:], *command.stdin]
             self._reader.spend(len(command.words) + 1)
-        return words
+            yield command
+
+    def _piped(self, command: Command) -> list[str]:
+        """What the commands before it in a pipeline were given."""
+        return [word for each in self._pipe(command) for word in (*each.words[1:], *each.stdin)]
+
+    def _output(self, command: Command) -> list[str]:
+        """The words of a command that may be among the names that it prints."""
+        return self._handed.get(command, command.words[1:])
 
     def _program(
         self, program: str, arguments: list[str], fed: list[str], command: Command, depth: int
@@ -127,7 +178,7 @@ class Access:
         if program in programs.PRINTERS:
             return
         if program in programs.EVALUATORS:
-            line = arguments[:1] if program == "trap" else arguments[next(_starts(arguments), 0) :]
+            line = arguments[:1] if program == "trap" else arguments[next(starts(arguments), 0) :]
             self._line(" ".join([*line, *fed]), depth + 1)
         elif program in programs.SHELLS:
             self._shell(arguments, fed, command, depth)
@@ -136,11 +187,11 @@ class Access:
         elif program.rstrip("0123456789.") in programs.INTERPRETERS:
             self._interpreter(program, arguments, fed, command, depth)
         elif program == "git":
-            self._git(arguments, fed)
+            self._git(arguments, fed, command)
         elif program == "find":
             self._find(arguments, command, depth)
         else:
-            self._operands(program, arguments, fed, is_piped=bool(command.before))
+            self._operands(program, arguments, fed, command)
         if program in ("cd", "pushd"):
             target = next((word for word in reversed(arguments) if word[0] != "-"), "~")
             moved = [_full(target, folder) for folder in self._folders]
@@ -153,10 +204,10 @@ class Access:
         operands = [w for w in arguments if w[0] not in "-+" and w not in ("pipefail", "errexit")]
         if any(each[1:2] != "-" and "c" in each for each in options):
             self._line("\n".join([*operands[:1], *fed]), depth + 1)
-            self._operands("", operands[1:], [])
+            self._operands("", operands[1:], [], command)
         elif operands:
             self._name(operands[0], READ)
-            self._operands("", operands[1:], fed)
+            self._operands("", operands[1:], fed, command)
         elif command.stdin or command.before or command.reads or fed:
             self._line("\n".join([*command.stdin, " ".join(self._piped(command))]), depth + 1)
         elif not {"--version", "--help"}.intersection(options):
@@ -169,15 +220,21 @@ class Access:
         if "-m" in arguments[:3] and depth < _MAX_NESTING:
             self._run(arguments[arguments.index("-m") + 1 :], fed, command, depth + 1)
             return
+        is_awk = program.endswith("awk")
+        level = READ if is_awk and texts.is_plain_awk(arguments) else WRITE
         for code in (*arguments, *command.stdin):
-            self._code(code)
-        in_place = _has_option(arguments, "i")
-        only_reads = program.endswith("awk") and not in_place
+            self._code(code, level)
+        in_place = has_option(arguments, "-i --include")
+        only_reads = is_awk and not in_place
         script = 0 if in_place else next((n + 1 for n, w in enumerate(arguments) if w[0] != "-"), 0)
         for index, word in enumerate([*arguments, *fed]):
             self._operand(word, READ if only_reads or index < script else WRITE, is_file=False)
+        if is_awk:
+            self._view(program, arguments, Arguments(program, arguments), command)
+        else:
+            self._bare_folders(program, arguments[script:], WRITE)
 
-    def _git(self, arguments: list[str], fed: list[str]) -> None:
+    def _git(self, arguments: list[str], fed: list[str], command: Command) -> None:
         folders, at = self._folders, 0
         while at < len(arguments) - 1 and arguments[at][0] == "-":
             if arguments[at] == "-C":
@@ -185,51 +242,114 @@ class Access:
             at += 2 if arguments[at] in programs.GIT_VALUE_OPTIONS else 1
         if at:
             self.commands.setdefault((("git", *arguments[at:]), None))
-        if arguments[at:] and arguments[at] in programs.GIT_WRITERS:
-            self._operands("touch", arguments[at + 1 :], fed)
-        else:
-            self._operands("git", arguments[at:], fed)
+        program = " ".join(["git", *arguments[at : at + 1]])
+        self._operands(program, arguments[at + 1 :], fed, command)
         self._folders = folders
 
     def _find(self, arguments: list[str], command: Command, depth: int) -> None:
-        runs = [n for n, word in enumerate(arguments) if word in ("-exec", "-execdir", "-ok")]
-        own = arguments[: runs[0]] if runs else arguments
-        self._operands("touch" if "-delete" in arguments else "find", own, [])
-        if runs and depth >= _MAX_NESTING:
+        from oma_runtime.hooks.finds import Find
+
+        self._reader.spend(len(arguments))
+        find = Find(arguments)
+        for word in find.named:
+            self._operand(word, WRITE if find.deletes else READ, is_file=True, expands=find.deletes)
+        for word in find.written:
+            self._operand(word, WRITE, is_file=True)
+        if find.commands and depth >= _MAX_NESTING:
             raise Unreadable
-        for start in runs:
-            self._reader.spend(len(arguments))
-            self._run(arguments[start + 1 :], list(_not_excluded(own)), command, depth + 1)
+        listing, outer = Listing("find", find, self._folders[0]), self._listings
+        for words in find.commands:
+            inner = Command()
+            inner.words, inner.gap = words, None if command.gap is None else 0
+            self._listings = [listing]
+            self._run(words, find.named, inner, depth + 1)
+        self._listings = outer
+        self._handed[command] = find.named + [word for each in find.commands for word in each[1:]]
+        if find.prints:
+            self._printed[command] = listing
 
-    def _operands(
-        self, program: str, arguments: list[str], fed: list[str], *, is_piped: bool = False
-    ) -> None:
-        words = list(_not_excluded(arguments))
-        operands = [word for word in words if word[0] != "-"]
-        if program in programs.SEARCHERS:
-            self.searches.append((program, arguments, self._folders[0]))
-        if program in programs.FILTERS and operands and not _has_option(arguments, "ef"):
-            is_recursive = program == "rg" or _has_option(arguments, "rR")
-            if operands[1:] or is_piped or is_recursive:
-                words.remove(operands[0])
-
-        subcommands = programs.CHECKING_SUBCOMMANDS.get(program, frozenset())
-        only_reads = program in programs.CHECKERS or not subcommands.isdisjoint(operands[:1])
-        if program in programs.READERS:
-            only_reads = not _has_option(arguments, programs.WRITING_OPTIONS.get(program, ""))
-        level = READ if only_reads else REMOVE if program in programs.REMOVERS else WRITE
-        is_file = program in programs.READERS or program in programs.WRITERS
-        if operands[1:] and program in (*programs.COPIERS, "mv") and not _has_option(words, "td"):
+    def _operands(self, program: str, words: list[str], fed: list[str], command: Command) -> None:
+        arguments = Arguments(program, words)
+        operands, rest = arguments.operands, arguments.rest
+        self._view(program, words, arguments, command)
+        if program in programs.PATCHERS:
+            self._diff(program, words, command)
+        level = effects.level_of(program, words, arguments)
+        is_file = program in programs.READERS | programs.WRITERS | programs.GIT_WRITERS
+        archive = effects.packed_into(program, words)
+        is_copy = program in (*programs.COPIERS, "mv") and bool(operands[1:])
+        if archive:
+            level = READ
+            self._operand(archive, WRITE, is_file=True)
+        elif is_copy and not has_option(rest, effects.UNLIKE_A_COPY):
             level = REMOVE if program == "mv" else READ
             *sources, destination = operands
-            words = [word for word in words if word is not destination]
+            rest = [word for word in rest if word is not destination]
             self._operand(destination, WRITE, is_file=True)
             for source in sources if self._is(os.path.isdir, destination) else ():
                 self._name(os.path.join(destination, os.path.basename(source)), WRITE)
-        for word in words:
+        for word in rest:
             self._operand(word, level, is_file=is_file, expands=program not in programs.LISTERS)
-        for word in _not_excluded(fed):
+        if not is_file:
+            self._bare_folders(program, rest, level)
+        for word in Arguments("", [word for word in fed if word]).rest:
             self._operand(word, min(level, WRITE), is_file=is_file)
+
+        # After a word that went missing, or in a wildcard, what looks like a pattern may be a file.
+        doubtful = set() if command.gap is None else set(command.words[command.gap :])
+        files = [w for w in arguments.texts if w in doubtful and self._is(os.path.isfile, w)]
+        if not (operands or fed or self._listings or _has_input(command)):
+            files += [] if effects.is_recursive(program, arguments) else arguments.patterns
+        files += effects.restored(program, arguments)
+        if program == "git checkout":
+            files += [word for word in operands if self._is(os.path.exists, word)]
+        for word in files:
+            self._operand(word, level, is_file=True)
+
+    def _view(self, program: str, words: list[str], arguments: Arguments, command: Command) -> None:
+        """Note the files that a command shows without naming them, and the names that it prints."""
+        folder, is_searcher = self._folders[0], program in programs.SEARCHERS
+        leading = command.words[: -len(words) - 1]
+        is_fed = any(program_name(word) in programs.FROM_STDIN for word in leading)
+        if program == "git ls-files" or (program == "rg" and arguments.has("--files")):
+            self._printed[command] = Listing(program, arguments, folder)
+            return
+        if is_searcher and arguments.has("-v", "--invert-match"):
+            self._handed[command] = arguments.rest
+        if command.before in self._printed and program in programs.LINE_FILTERS:
+            listing = self._printed[command.before]
+            if not is_searcher:
+                self._printed[command] = listing
+            elif not (is_fed or arguments.operands):
+                self._printed[command] = listing.through(program, arguments)
+        if self._listings and (program in programs.VIEWERS or program.endswith("awk")):
+            self.views.append(View(program, arguments, folder, self._listings))
+        elif effects.is_recursive(program, arguments):
+            reads_input = program == "rg" and _has_input(command) and not is_fed
+            if arguments.operands or not reads_input:
+                self.views.append(View(program, arguments, folder, []))
+
+    def _diff(self, program: str, words: list[str], command: Command) -> None:
+        """Name the files that a diff changes, whether it is in the line or in a file."""
+        if {"--check", "--stat", "--numstat", "--dry-run"} & {*words} and "--apply" not in words:
+            return
+        line, piped = " ".join(words), self._piped(command)
+        strip = re.search(r"(?:^| )(?:-[a-zA-Z]*p|--strip=?) ?(\d{1,3})\b", line)
+        folder = re.search(r"(?:^| )(?:-d|--directory=?) ?(\S+)", line)
+        diffs = [*command.stdin, *piped, *(each.replace("\\n", "\n") for each in piped)]
+        for name in dict.fromkeys([*words, *command.reads, *piped]):
+            path = _full(name.rpartition("=")[2], self._folders[0])
+            if os.path.isfile(path) and os.access(path, os.R_OK):
+                with open(path, errors="replace", encoding="utf-8") as file:
+                    diffs.append(file.read(_MAX_DIFF))
+        count = int(strip[1]) if strip else None if program == "patch" else 1
+        for name in filter(None, texts.diffed("\n".join(diffs), count)):
+            self._name(os.path.join(folder[1] if folder else "", name), WRITE)
+
+    def _bare_folders(self, program: str, words: list[str], level: int) -> None:
+        for word, is_sure in dict.fromkeys(effects.bare_folders(program, words)):
+            if len(word) <= MAX_PATH and (is_sure or self._is(os.path.isdir, word)):
+                self._name(word, level, is_guess=True)
 
     def _operand(self, word: str, level: int, *, is_file: bool, expands: bool = True) -> None:
         """`is_file` says that the program takes files, so that a bare word is one too."""
@@ -266,14 +386,13 @@ class Access:
     def _is(self, test: Callable[[str], bool], name: str) -> bool:
         return "\0" not in name and any(test(_full(name, folder)) for folder in self._folders)
 
-    def _code(self, code: str) -> None:
-        for _, literal in dict.fromkeys(re.findall(r"""(['"])([^'"\s]{1,4096})\1""", code)):
-            self._guess(literal, WRITE)
+    def _code(self, code: str, level: int = WRITE) -> None:
+        for literal, is_read in texts.literals(code).items():
+            self._guess(literal, READ if is_read else level)
 
     def _patch(self, patch: str) -> None:
-        for names in re.findall(_PATCHED, patch) if "***" in patch else ():
-            for name in names.split(" -> "):
-                self._name(name.strip(), WRITE)
+        for name in texts.patched(patch):
+            self._name(name, WRITE)
 
     def _name(self, name: str, level: int, *, is_guess: bool = False) -> None:
         for folder in self._folders if 0 < len(name) <= MAX_PATH and "\0" not in name else ():
@@ -297,9 +416,10 @@ def values(arguments: object, keys: tuple[str, ...]) -> Iterator[str]:
         yield from values(value, keys)
 
 
-def program_name(word: str) -> str:
-    """`/usr/bin/git` and `GIT.exe` are `git` too, on some systems."""
-    return word.rpartition("/")[2].lower().removesuffix(".exe")
+def _has_input(command: Command) -> bool:
+    """Whether text comes in by a pipe or a redirection. From `/dev/null` none does."""
+    files = [name for name in command.reads if not name.startswith("/dev/")]
+    return bool(files if command.reads else command.before or command.stdin)
 
 
 def _is_folder_or_file(value: str) -> bool:
@@ -308,56 +428,3 @@ def _is_folder_or_file(value: str) -> bool:
 
 def _full(name: str, folder: str) -> str:
     return os.path.normpath(os.path.join(folder, os.path.expanduser(name.partition("\0")[0])))
-
-
-def _wraps(words: list[str], at: int) -> int:
-    """How many words here only lead up to another command."""
-    program, following = program_name(words[at]), words[at + 1 : at + 2]
-    if program in programs.LAUNCHERS and following in (["run"], ["exec"], ["dlx"]):
-        # `npm run` takes the name of a script, and no command.
-        return 0 if following == ["run"] and program in ("npm", "pnpm", "yarn") else 2
-    is_query = program == "command" and following in (["-v"], ["-V"])
-    return int(not is_query and (program in programs.WRAPPERS or program in programs.KEYWORDS))
-
-
-def _starts(words: list[str]) -> Iterator[int]:
-    """Where a command may begin. What follows a wrapper's option may be its value, or not."""
-    at, may_be_value = 0, False
-    while at < len(words):
-        word = words[at]
-        if word[0] == "-" or word.rstrip("smh").replace(".", "").isdigit():
-            at, may_be_value = at + 1, word[0] == "-" and "=" not in word and word != "--"
-            continue
-        yield at
-        step = 1 if is_assignment(word) else _wraps(words, at)
-        if not step and not may_be_value:
-            return
-        at, may_be_value = at + (step or 1), False
-
-
-def _has_option(arguments: list[str], letters: str) -> bool:
-    """Among short options that are written together, or at the start of a long one."""
-    options = (word[2:3] if word[:2] == "--" else word for word in arguments if word[:1] == "-")
-    return any(letter in option for option in options for letter in letters)
-
-
-def _not_excluded(words: list[str]) -> Iterator[str]:
-    for index, word in enumerate(words):
-        is_value = index and words[index - 1] in programs.EXCLUDING_OPTIONS
-        if word and not is_value and word.partition("=")[0] not in programs.EXCLUDING_OPTIONS:
-            yield word
-
-
-def alternatives(word: str) -> list[str]:
-    """`.{env,x}` as `.env` and `.x`."""
-    done: list[str] = []
-    waiting = [word]
-    while waiting and len(done) < _MAX_ALTERNATIVES:
-        word = waiting.pop()
-        head, closed, tail = word.partition("}")
-        head, opened, choices = head.rpartition("{")
-        if opened and closed and "," in choices:
-            waiting += [head + choice + tail for choice in choices.split(",")]
-        else:
-            done.append(word)
-    return done

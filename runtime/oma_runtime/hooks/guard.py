@@ -4,15 +4,21 @@ import os
 import re
 from collections.abc import Iterator
 
-from oma_runtime.hooks.access import READ, REMOVE, Access, program_name
+from oma_runtime.hooks.access import Access
 from oma_runtime.hooks.answers import Verdict
+from oma_runtime.hooks.effects import READ, REMOVE
 from oma_runtime.hooks.payloads import Payload
 from oma_runtime.hooks.rules import Glob, Rule, load, segments
+from oma_runtime.hooks.words import program_name
 from oma_schemas.hook_call import DEFAULT_TIMEOUT, FOLDER, Call
-from oma_schemas.programs import KEYWORDS, PRINTERS, READERS
+from oma_schemas.programs import KEYWORDS
 
 # A line that every agent's own rules can read: words and quotes, joined by `&&`, `;` and `|`.
 _PLAIN_LINE = r"""(?:[\w\s./:@%+,=;|-]|&&|'[^']*'|"[^"$`\\]*")*"""
+_PLAIN_FORM = (
+    "Run the command by itself, with its arguments written out: no `$(...)`, variable, wildcard, "
+    "here-document, redirection or wrapper. Then it asks."
+)
 _OWN_FILES = Rule("deny", f"edit {FOLDER}")
 
 
@@ -51,8 +57,8 @@ def run(call: Call, payload: Payload, root: str) -> Verdict:
         if payload.dialect.ask:
             return Verdict("ask", f"{reason}.")
         if has_own_rule:
-            way = "Run the command by itself" if hit.rule.tool == "shell" else "Use the file tool"
-            return Verdict("block", f"{reason}, and cannot ask in this form. {way}, which asks.")
+            way = _PLAIN_FORM if hit.rule.tool == "shell" else "Use the file tool, which asks."
+            return Verdict("block", f"{reason}, and cannot ask in this form. {way}")
         return Verdict("block", f"{reason}, and {payload.agent} cannot ask. Leave it to the user.")
     return Verdict("pass")
 
@@ -73,7 +79,7 @@ def _hits(rules: list[Rule], payload: Payload, root: str, *, is_users: bool) -> 
             yield Hit(rule, "an interactive shell, whose input no rule sees")
 
     is_search = payload.dialect.is_search(payload.tool)
-    if access.files or access.searches or is_search:
+    if access.files or access.views or is_search:
         of_files = [rule for rule in (*rules, _OWN_FILES) if rule.tool in ("read", "edit")]
         globs = [Glob(rule, root, is_users=is_users) for rule in of_files]
         yield from _file_hits(globs, access, payload.kind)
@@ -81,7 +87,7 @@ def _hits(rules: list[Rule], payload: Payload, root: str, *, is_users: bool) -> 
             for glob in (each for each in globs if each.is_on_the_way(access.last_folder)):
                 yield Hit(glob.rule, f"staying in {access.last_folder}; use `(cd ... && ...)`")
         unread = [glob for glob in globs if glob.rule.tool == "read"]
-        if unread and (access.searches or is_search):
+        if unread and (access.views or is_search):
             from oma_runtime.hooks import searches
 
             for glob, path in searches.shown(payload, unread):
@@ -95,9 +101,7 @@ def _only_reads(payload: Payload, lacked: str, root: str) -> bool:
     if lacked == "edit":
         is_sure = (path.startswith(root) and path not in access.guessed for path in changed)
         return payload.kind != "edit" and not any(is_sure)
-    known = READERS | PRINTERS
-    is_reading = all(program_name(words[0]) in known for words, _ in access.commands)
-    is_reading &= not access.loose_words and set(changed) <= {os.devnull}
+    is_reading = access.only_looks and set(changed) <= {os.devnull}
     return payload.kind != "shell" or is_reading
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 
-from oma_runtime.hooks.access import program_name
+from oma_runtime.hooks.words import program_name
 from oma_schemas.hook_call import ASK_THE_REST, FILTERS, LOCAL_RULES, RULES, SUBAGENTS
 
 _TOOLS = ("shell", "read", "edit", "mcp")

@@ -14,8 +14,9 @@ _OPERATOR = re.compile(
     r"|(?P<redirection>\d*(?:<<[<-]?|[<>][&>|]?)|&>>?)|&&|\|[|&]?|[;&\n)]|\{(?=\s)"
 )
 _BARE = re.compile(r"""[^ \t\r\n;&|()<>'"`$\\]+""")
-_SPECIAL = re.compile(r'["`$\\]')
-_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})?")
+_SPECIAL = re.compile(r'["`$\\}]')
+_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
+_WITH_DEFAULT = re.compile(r"\$\{(\w+):?([-=+?])")
 _WORD_ENDS = " \t\r\n;&|()<>"
 _BREAK = "\0"  # where an expansion makes several words of one; no shell word can hold it
 
@@ -34,6 +35,8 @@ class Command:
         self.writes: list[str] = []
         self.stdin: list[str] = []  # here-documents and here-strings
         self.substituted: list[Command] = []  # those whose output is among its words
+        self.sources: list[Command] = []  # the same without `<(...)`, and through variables too
+        self.gap: int | None = None  # where the first word is missing that is empty or unknown
         self.before = before  # the one that pipes into it
 
 
@@ -51,6 +54,7 @@ class Reader:
 
     def __init__(self, environ: Mapping[str, str], size: int) -> None:
         self._variables = dict(environ)
+        self._sources: dict[str, list[Command]] = {}  # whose output a variable holds
         self._budget = 4 * size + (1 << 18)
         self._depth = 0
         self._found: list[Command] = []
@@ -75,6 +79,8 @@ class Reader:
             if not operator:
                 command.start = command.start if command.words else at
                 word, at = self._word(text, at, command)
+                if not word and command.gap is None:
+                    command.gap = len(command.words)
                 command.words += filter(None, word.split(_BREAK))
                 continue
             sign, at = operator[0].lstrip("0123456789"), operator.end()
@@ -83,11 +89,13 @@ class Reader:
             elif operator.lastgroup == "redirection" and not is_arithmetic:
                 while text[at : at + 1] in (" ", "\t"):
                     at += 1
+                known = len(command.sources)
                 word, end = self._word(text, at, command)
                 if sign in ("<<", "<<-"):
                     documents.append((command, word, word == text[at:end]))
                 elif sign == "<<<":
                     command.stdin.append(word)
+                    del command.sources[known:]
                 elif not (sign.endswith("&") and (word.isdigit() or word == "-")):
                     (command.writes if ">" in sign else command.reads).extend(word.split(_BREAK))
                 at = end
@@ -112,16 +120,18 @@ class Reader:
         words = command.words[1:] if command.words[:1] in (["do"], ["then"]) else command.words
         if words[:1] == ["for"] and words[2:3] == ["in"]:
             self._variables[words[1]] = _BREAK.join(words[3:])[:MAX_VALUE]
+            self._sources[words[1]] = command.sources
+        elif "read" in words[:3] and command.before:
+            self._sources |= {name: [command.before] for name in words[words.index("read") + 1 :]}
         elif words and (
             words[0] in ("export", "local", "declare") or all(map(is_assignment, words))
         ):
             for name, _, value in (word.partition("=") for word in words if is_assignment(word)):
                 self._variables[name] = value[:MAX_VALUE]
+                self._sources[name] = command.sources
 
     def _subshell(self, text: str, at: int, outer: Command, *, in_parentheses: bool) -> int:
-        self._depth += 1
-        if self._depth > MAX_DEPTH:
-            raise Unreadable
+        self._descend()
         self._found.append(ENTER)
         at = self._script(text, at, in_parentheses=in_parentheses)
         outer.substituted.append(self._found[-1])
@@ -134,8 +144,9 @@ class Reader:
         while at < len(text):
             end = text.find("\n", at) + 1 or len(text)
             if text[at:end].lstrip("\t").rstrip("\r\n") == last_line:
-                body = text[start:at]
+                body, known = text[start:at], len(command.sources)
                 command.stdin.append(self._quoted(body, 0, command, "")[0] if expands else body)
+                del command.sources[known:]
                 return end
             at = end
         raise Unreadable
@@ -174,7 +185,9 @@ class Reader:
                 return "".join(parts), at + 1
             if special[0] == "\\" and following in '"`$\\\n':
                 part, at = following.strip("\n"), at + 2
-            elif special[0] in '"\\':
+            elif special[0] == '"' and closing == "}":
+                part, at = self._quoted(text, at + 1, command, '"')
+            elif special[0] in '"\\}':
                 part, at = special[0], at + 1
             else:
                 part, at = self._expansion(text, at, command)
@@ -186,17 +199,36 @@ class Reader:
     def _expansion(self, text: str, at: int, command: Command) -> tuple[str, int]:
         if text.startswith("$(", at):
             at = self._subshell(text, at + 2, command, in_parentheses=True)
-            return _output(command.substituted[-1]), at
-        variable = _VARIABLE.match(text, at)
-        if variable:
-            name = variable[1] or variable[2]
-            value = self._variables.get(name, "")[:MAX_VALUE] if name else "$"
-            self.spend(len(value))
-            return value, variable.end()
-        inner, at = _up_to("`", text, at + 1)
-        self.spend(len(inner))
-        self._subshell(inner.replace("\\`", "`"), 0, command, in_parentheses=False)
+        elif text[at] == "`":
+            inner, at = _up_to("`", text, at + 1)
+            self.spend(len(inner))
+            self._subshell(inner.replace("\\`", "`"), 0, command, in_parentheses=False)
+        else:
+            return self._variable(text, at, command)
+        command.sources.append(command.substituted[-1])
         return _output(command.substituted[-1]), at
+
+    def _variable(self, text: str, at: int, command: Command) -> tuple[str, int]:
+        with_default = _WITH_DEFAULT.match(text, at)
+        variable = with_default or _VARIABLE.match(text, at)
+        if not variable:
+            return "$", at + 1
+        name = variable[1] or variable[2]
+        value, sources = self._variables.get(name, "")[:MAX_VALUE], self._sources.get(name, [])
+        self.spend(len(value) + len(sources))
+        command.sources += sources
+        if not with_default:
+            return value, variable.end()
+        self._descend()
+        default, at = self._quoted(text, variable.end(), command, "}")
+        self._depth -= 1
+        default = default.strip("'")
+        return {"+": default, "?": value}.get(variable[2], value or default), at
+
+    def _descend(self) -> None:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise Unreadable
 
 
 def _output(command: Command) -> str:
