@@ -11,6 +11,7 @@ from oma_compile.ledger import Address
 from oma_compile.ownership import Ownership
 from oma_compile.pins import Pins, pin_rows, read_pin
 from oma_compile.place import Desired, address_of, by_file, locate_claims
+from oma_compile.providers.former_defaults import warn_of_former_defaults
 from oma_compile.providers.serena_project import project_file
 from oma_compile.uncommitted import place_ignored, place_with_machine_values
 from oma_compile.workspace import Workspace
@@ -44,6 +45,7 @@ def aim_at(compiled: Compiled, *, sets_up: bool = False) -> Aim:
     def aim(workspace: Workspace, ownership: Ownership) -> Goal:
         files, committed = desired_files(compiled, workspace, ownership)
         _refuse_owned_sources(compiled, workspace, ownership)
+        warn_of_former_defaults(compiled, workspace)
         files |= project_file(compiled, ownership.ledger, workspace, insist=sets_up)
         modules = compiled.modules
         # Another machine may need the pins of an overlay that does not apply here.

@@ -57,7 +57,6 @@ def write_configs(count: int, top: Path, version: int = 0) -> None:
         for n in range(count)
     }
     yaml = ["targets: [claude, codex, opencode, gemini, cursor]"]
-    yaml += ["providers: {docs: none, code_intelligence: none}"]
     yaml += [f"instructions: {{style: {{text: {INSTRUCTION}}}}}", "mcp:", "  servers:"]
     toml = ['default_agents = ["claude", "codex", "opencode", "gemini-cli", "cursor"]']
     for name, fields in servers.items():

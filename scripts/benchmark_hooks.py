@@ -24,7 +24,7 @@ def remembering_project(programs: Path, scratch: Path, env: dict[str, str]) -> P
     (project := scratch / "shop").mkdir()
     (project / "oma-config.yaml").write_text(
         "targets: [claude]\nmemory: {awareness: {enable: true}}\n"
-        "providers: {docs: none, code_intelligence: none, semantic_memory: local}\n"
+        "providers: {semantic_memory: local}\n"
     )
     fill = (
         "from oma_runtime.memory import provider, selection\n"
@@ -44,7 +44,6 @@ def guarded_project(programs: Path, scratch: Path, env: dict[str, str]) -> tuple
     rules += [{"edit": f"*.lock{n}"} for n in range(50)]
     config = {
         "targets": ["codex"],
-        "providers": {"docs": "none", "code_intelligence": "none"},
         "permissions": {"deny": rules},
         "hooks": {"script": {"event": "pre_tool", "command": ": > ran"}},
     }

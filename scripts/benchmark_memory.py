@@ -32,7 +32,7 @@ except ImportError:
 MANY = 100_000
 OMA = [sys.executable, "-m", "oma_compile"]
 CONFIG = """targets: [claude]
-providers: {docs: none, code_intelligence: none, semantic_memory: local}
+providers: {semantic_memory: local}
 """
 
 

@@ -16,14 +16,14 @@ from bootstrap import REPOSITORY, ensure_environment
 PACKAGES = ("oma_compile", "schemas/oma_schemas", "targets/oma_targets", "runtime/oma_runtime")
 PROJECT_CONFIG = """\
 targets: [claude, codex, opencode, pi]
-providers: {docs: context7, code_intelligence: none, semantic_memory: local}
+providers: {docs: context7, semantic_memory: local}
 memory: {awareness: {enable: true}}
 mcp: {servers: {db: {command: db-server}}}
 instructions: {style: {text: Prefer small commits.}}
 hooks:
   guard: {event: pre_tool, tools: [shell], command: "echo Not today >&2; exit 2"}
 """
-USER_CONFIG = "targets: [omarchy]\nproviders: {docs: none, code_intelligence: none}\n"
+USER_CONFIG = "targets: [omarchy]\n"
 # What each generated file must hold, by its path from the scratch folder.
 EXPECTED = {
     "project/.mcp.json": "db-server",

@@ -109,12 +109,8 @@ class Folder:
 
 class Project(Folder):
     def configure(self, text=None, /, **keys):
-        """Write the config, from YAML or its top-level keys. Providers are off unless named."""
-        if text is None:
-            self.write("oma-config.yaml", keys | {"providers": keys.get("providers", NO_PROVIDERS)})
-        else:
-            text = textwrap.dedent(text).lstrip("\n")
-            self.write("oma-config.yaml", text if "providers:" in text else without_providers(text))
+        """Write the config, from YAML or its top-level keys."""
+        self.write("oma-config.yaml", keys if text is None else textwrap.dedent(text).lstrip("\n"))
 
     def module(self, name, text):
         self.write(name, textwrap.dedent(text).lstrip("\n"))
@@ -153,12 +149,7 @@ class Project(Folder):
         return Project(destination)
 
 
-def without_providers(text):
-    """The line goes last, so that those above keep their numbers."""
-    return f"{text.removesuffix(chr(10))}\nproviders: {json.dumps(NO_PROVIDERS)}\n"
-
-
 def one_server(targets, /, name="db", **fields):
     """The keys of a config that declares one server."""
     server = fields if {"command", "url"} & fields.keys() else {"command": "db-server", **fields}
-    return {"targets": targets, "mcp": {"servers": {name: server}}, "providers": NO_PROVIDERS}
+    return {"targets": targets, "mcp": {"servers": {name: server}}}

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from oma_compile import __version__
-from tests.support import OMA, one_server, without_providers
+from tests.support import OMA, one_server
 from tests.terminal import Terminal
 
 BEFORE = """\
@@ -155,7 +155,7 @@ def test_a_config_cannot_send_escape_codes_to_the_terminal(project):
 
 def test_version_and_shared_options_on_either_side(project):
     assert oma("--version").stdout == f"oma {__version__}\n"
-    project.write("other.yaml", without_providers(BEFORE))
+    project.write("other.yaml", BEFORE)
     first = oma("-C", project.root, "-c", "other.yaml", "plan")
     assert first.stdout == oma("plan", "--config", project / "other.yaml").stdout
     assert "2 to add" in first.stdout

@@ -41,6 +41,8 @@ def test_a_config_validates(project, content, name):
     result = project.run("validate")
     assert "is valid" in result.out
     assert "unknown key" not in result.err
+    providers = project.run("eval", "--json").json["providers"]
+    assert list(providers.values()) == ["context7", "native", "serena", "agentmemory"]
 
 
 @pytest.mark.parametrize(("content", "name"), samples(*TARGET_OF))

@@ -85,7 +85,9 @@ def test_a_config_applies_without_a_warning(project, shell, config):
     add_sources(shell, config)
     targets = "" if "targets" in load(config) else "targets: [claude]\n"
     project.write("oma-config.yaml", config + targets)
-    assert project.run("apply", "--strict", "--json").json["changes"]
+    applied = project.run("apply", "--strict", "--json").json
+    # Settings of oma's own runtime go to this machine's record, and to no agent's file.
+    assert applied["changes"] or applied["approvals"]
     assert shell.type("oma plan --check")[0] == 0
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from oma_schemas.hook_call import RUNNER
 from oma_targets import TARGETS
-from tests.support import REPOSITORY, Folder, without_providers
+from tests.support import REPOSITORY, Folder
 
 GOLDEN = REPOSITORY / "tests" / "golden"
 
@@ -18,9 +18,7 @@ def test_output_matches_the_golden_folder(project, user, name):
     scope = "project" if TARGETS[name].servers.file.project else "user"
     shutil.copytree(GOLDEN / "sources", project / "sources")
     config = (GOLDEN / "config.yaml").read_text()
-    project.write(
-        "oma-config.yaml", without_providers(f"scope: {scope}\ntargets: [{name}]\n{config}")
-    )
+    project.write("oma-config.yaml", f"scope: {scope}\ntargets: [{name}]\n{config}")
     messages = project.run("apply", "--fact", "os=darwin").err
     project.run("plan", "--check", "--fact", "os=darwin")
 

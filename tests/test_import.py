@@ -19,7 +19,6 @@ from tests.support import (
     UNFILTERED,
     Project,
     one_server,
-    without_providers,
 )
 
 
@@ -97,11 +96,6 @@ def test_agents_that_agree_become_one_server(project):
               tools:
                 deny: [drop]
               targets: [codex]
-
-        providers:
-          docs: none
-          code_intelligence: none
-          semantic_memory: none
         """)
     assert is_settled(project)
     project.run("apply")
@@ -244,7 +238,7 @@ def test_cmd_is_undone_and_comes_back_where_it_is_needed(project, user):
 
 
 def test_a_relative_path_keeps_its_meaning(project, user):
-    project.write(".agents/oma-config.yaml", without_providers("vendors: [gemini]"))
+    project.write(".agents/oma-config.yaml", "targets: [gemini]\n")
     have(project, "gemini", db={"command": "./bin/db", "cwd": "."})
     project.run("import")
     server = config(project, ".agents/oma-config.yaml")["mcp"]["servers"]["db"]
@@ -271,7 +265,7 @@ def test_a_new_target_leaves_vendors_as_they_are(project):
     have(project, "cursor", db={"command": "db"})
     project.run("import", "--from", "cursor")
     assert project.read("oma-config.yaml").startswith(
-        without_providers("vendors: {codex: {}, someday: {}}") + "targets: [cursor]\n"
+        "vendors: {codex: {}, someday: {}}\ntargets: [cursor]\n"
     )
 
 

@@ -210,7 +210,7 @@ def test_telemetry_is_off_if_every_agent_has_it_off(project):
     project.write(CLAUDE, {"env": {"DISABLE_TELEMETRY": "1"}})
     project.write(QWEN, {"privacy": {"usageStatisticsEnabled": False}})
     imported(project)
-    assert config(project).keys() == {"targets", "telemetry", "providers"}
+    assert config(project).keys() == {"targets", "telemetry"}
 
 
 def test_a_hand_edit_to_a_variable_goes_back_unless_it_is_a_secret(project):

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from tests.support import FAKE_KEY, Project, one_server, without_providers
+from tests.support import FAKE_KEY, Project, one_server
 from tests.test_import import config, declared, have, is_settled
 
 CONFIG = """\
@@ -202,7 +202,7 @@ def test_an_edited_native_key_is_taken(project):
 
     result = project.run("import", code=1)
 
-    assert project.read("oma-config.yaml") == without_providers(text.replace("opus", "sonnet"))
+    assert project.read("oma-config.yaml") == (text.replace("opus", "sonnet"))
     assert "env.A in .claude/settings.json: it may be a secret" in result.out
     assert FAKE_KEY not in result.text
 
@@ -226,9 +226,7 @@ def test_an_edited_block_goes_into_its_text_or_its_file(project):
     project.run("import")
 
     assert project.read("style.md") == "\r\nOne.\r\nTwo ${x}.\r\nThree.\r\n\r\n"
-    assert project.read("oma-config.yaml") == without_providers(
-        text.replace("brief.", "kind $${x}.")
-    )
+    assert project.read("oma-config.yaml") == (text.replace("brief.", "kind $${x}."))
     project.run("apply")
     assert "Be kind ${x}." in project.read("CLAUDE.md")
     assert is_settled(project)
@@ -264,7 +262,7 @@ def test_the_file_that_defines_a_value_takes_the_edit(project):
     project.run("import", "--fact", "tag=here")
 
     assert project.read("team/db.yaml") == module.replace("[a]", "[z]").replace("./db", "./db2")
-    assert project.read("oma-config.yaml") == without_providers(main.replace("A: b", "A: c"))
+    assert project.read("oma-config.yaml") == (main.replace("A: b", "A: c"))
     project.run("plan", "--check", "--fact", "tag=here")
 
 

@@ -10,7 +10,9 @@ import pytest
 from oma_runtime import gortex
 from tests.support import OMA, REPOSITORY, Project
 from tests.terminal import Terminal
+from tests.web import PATIENCE
 
+SERENA = ["--yes", "--targets", "claude", "--code-intelligence", "serena"]
 GORTEX = ["--yes", "--targets", "claude", "--code-intelligence", "gortex"]
 
 
@@ -33,7 +35,86 @@ def stand_in(programs, user):
     return lambda: user.data("gortex.json")
 
 
-def test_an_unattended_install_saves_the_defaults_for_the_agents_here(project):
+def have(programs, *names):
+    for name in names:
+        (programs / name).symlink_to(programs / "git")
+
+
+def chosen(project):
+    providers = project.run("eval", "--json").json["providers"]
+    return [providers[role] for role in ("docs", "code_intelligence", "semantic_memory")]
+
+
+@pytest.mark.parametrize("options", [[], ["--targets", "claude,codex"], ["-g"]])
+def test_an_install_on_a_bare_machine_passes_the_doctor(project, options):
+    scope = options if options == ["-g"] else []
+    said = project.run("install", "--yes", *options).err
+    assert "uv tool install serena-agent" in said
+    assert "npm install --global @agentmemory/agentmemory" in said
+    project.run("doctor", "--timeout", PATIENCE, *scope)
+    assert "Stored in local" in project.run("memory", "remember", "Use UTC", *scope).out
+    assert project.files_holding("serena") == []
+
+
+@pytest.mark.parametrize(
+    ("present", "variables", "expected"),
+    [
+        ([], {}, ["none", "local"]),
+        (["serena"], {}, ["serena", "local"]),
+        (["agentmemory"], {}, ["none", "agentmemory"]),
+        ([], {"AGENTMEMORY_URL": "http://127.0.0.1:3111"}, ["none", "agentmemory"]),
+    ],
+)
+def test_an_unattended_install_takes_what_the_machine_has(
+    project, programs, monkeypatch, present, variables, expected
+):
+    have(programs, *present)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    said = project.run("install", "--yes", "--targets", "claude").err
+    assert chosen(project) == ["context7", *expected]
+    assert ("uv tool install" in said) == ("serena" not in expected)
+    assert ("npm install" in said) == ("agentmemory" not in expected)
+    assert ("oma memory setup" in said) == ("agentmemory" in present)
+
+
+def test_a_flag_selects_a_provider_that_the_machine_lacks(project):
+    flags = ["--code-intelligence", "serena", "--semantic-memory", "agentmemory"]
+    said = project.run("install", "--yes", "--targets", "claude", *flags).err
+    assert chosen(project) == ["context7", "serena", "agentmemory"]
+    assert "uv tool install" in said
+    assert "npm install" in said
+
+
+def test_an_unattended_install_adds_no_provider_to_a_config(project, programs):
+    have(programs, "serena", "agentmemory")
+    project.configure("targets: [claude]\n")
+    project.run("install", "--yes")
+    assert project.read("oma-config.yaml") == "targets: [claude]\n"
+
+
+def test_a_terminal_is_offered_the_providers_and_a_refusal_is_saved(project):
+    project.configure("targets: [claude]\n")
+    terminal = Terminal(project, "install")
+    terminal.answer("(context7, none) [context7]", "")
+    terminal.answer("Web search", "")
+    terminal.answer("gortex, none) [serena]", "none")
+    terminal.answer("local, none) [agentmemory]", "local")
+    terminal.read("Go ahead?")
+    assert terminal.finish("y\n") == 0
+    assert "uv tool install serena-agent" in terminal.screen
+    assert "npm install --global" in terminal.screen
+    assert project.read("oma-config.yaml") == (
+        "targets: [claude]\n"
+        "providers:\n"
+        "  docs: context7\n"
+        "  code_intelligence: none\n"
+        "  semantic_memory: local\n"
+    )
+
+
+def test_an_unattended_install_saves_its_proposals_for_the_agents_here(project, programs):
+    have(programs, "serena", "agentmemory")
     project.write(".codex/config.toml", "")
     project.run("init")
     assert project.read("oma-config.yaml") == (
@@ -206,7 +287,7 @@ def test_gortex_never_tracks_the_home_folder(user, stand_in):
 
 
 def test_update_supplies_a_missing_serena_project_file(project):
-    project.run("install", "--targets", "claude")
+    project.run("install", *SERENA)
     shutil.rmtree(project / ".serena")
     project.run("apply")
     assert not (project / ".serena").exists()
@@ -219,7 +300,7 @@ def hook(folder, *words):
 
 
 def test_the_primer_follows_the_selection_as_last_applied(project, tmp_path):
-    project.run("install", "--targets", "claude")
+    project.run("install", *SERENA)
     project.edit("oma-config.yaml", "serena", "gortex")
     assert hook(project, "primer", "project").stdout.startswith("[OMA SERENA PRIMER]")
     project.run("apply")
@@ -233,7 +314,7 @@ def test_the_primer_follows_the_selection_as_last_applied(project, tmp_path):
 
 
 def test_a_users_primer_is_silent_where_the_project_has_one(project):
-    project.run("install", "-g", "--targets", "claude")
+    project.run("install", "-g", *SERENA)
     assert "SERENA" in hook(project, "primer", "user").stdout
     project.run("install", *GORTEX)
     assert hook(project, "primer", "user").stdout == ""
@@ -281,6 +362,6 @@ def test_install_starts_a_dotfiles_config_which_a_later_error_names(project, use
 @pytest.mark.parametrize(("targets", "is_missed"), [("claude", False), ("claude,codex", True)])
 def test_serena_is_missed_only_if_an_agent_would_start_it(project, targets, is_missed):
     project.write(".mcp.json", {"mcpServers": {"serena": {"command": "uvx", "args": ["serena"]}}})
-    said = project.run("install", "--targets", targets).err
+    said = project.run("install", "--targets", targets, "--code-intelligence", "serena").err
     assert ("`serena` is not on PATH" in said) == is_missed
     assert ("`serena` is not on PATH" in project.run("doctor", code=None).out) == is_missed

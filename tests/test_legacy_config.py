@@ -13,6 +13,33 @@ def test_vendors_are_targets_and_an_unknown_one_only_warns(project, vendors):
     assert "no target `zcode`" in result.err
 
 
+@pytest.mark.parametrize("keys", ["vendors: [claude]", "model_preset: x\ntargets: [claude]"])
+def test_that_tools_defaults_fill_the_roles_that_are_not_named(project, keys):
+    project.apply(keys)
+    assert sorted(project.servers("claude")) == ["context7", "serena"]
+    assert project.run("memory", "status", "--json").json["provider"] == "agentmemory"
+    assert "built-in:oh-my-agent" in project.run("why", "providers.docs").out
+
+    project.apply(f"{keys}\nproviders: {{code_intelligence: none}}")
+    assert list(project.servers("claude")) == ["context7"]
+    said = project.run("validate", "--strict").err
+    assert "defaults: `docs: context7`, `semantic_memory: agentmemory`" in said
+
+
+@pytest.mark.parametrize("keys", ["language: en", "docs: none", "agents: [codex]"])
+def test_a_common_word_or_the_files_place_brings_no_defaults(project, keys):
+    project.write(".agents/oma-config.yaml", f"targets: [claude]\n{keys}\n")
+    assert project.run("plan", "--json").actions == []
+
+
+@pytest.mark.parametrize("name", ["module.yaml", "oma-config.local.yaml"])
+def test_only_the_main_file_brings_the_defaults(project, name):
+    project.write("module.yaml", "")
+    project.write(name, "vendors: [codex]\n")
+    project.configure(targets=["claude"], imports=["module.yaml"])
+    assert project.run("eval", "--json").json["providers"]["docs"] == "none"
+
+
 def test_without_targets_the_agents_already_here_are_used(project):
     project.write("opencode.jsonc", "{}")
     project.write(".gemini/settings.json", "{}")
@@ -29,10 +56,10 @@ def test_without_targets_the_agents_already_here_are_used(project):
 
 def test_keys_that_oma_does_not_act_on_are_named_once_by_validate(project):
     project.configure(
-        "targets: [claude]\nmodel_preset: x\nmcp: {devtools_browsers: [a]}\nmemory: {gc: {}}"
+        "targets: [claude]\nlanguage: x\nmcp: {devtools_browsers: [a]}\nmemory: {gc: {}}"
     )
     assert project.run("validate", "--strict").err == (
-        "info: accepted, but not acted on: `model_preset`, `memory.gc`, `mcp.devtools_browsers`\n\n"
+        "info: accepted, but not acted on: `language`, `memory.gc`, `mcp.devtools_browsers`\n\n"
     )
     assert project.run("plan").err == ""
 

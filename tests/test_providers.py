@@ -7,7 +7,9 @@ import pytest
 from oma_compile.document import EDITORS
 from oma_compile.values import ABSENT, lookup
 from oma_targets import TARGETS
+from tests.doctor import doctor
 from tests.support import FAKE_KEY, Project
+from tests.web import website
 
 BACKUP = ".agents/state/provider-mcp.json"
 CUSTOM = {"command": "uvx", "args": ["serena", "--mine"], "env": {"TOKEN": FAKE_KEY}}
@@ -16,6 +18,22 @@ CUSTOM = {"command": "uvx", "args": ["serena", "--mine"], "env": {"TOKEN": FAKE_
 def select(provider, targets=("claude",), **keys):
     providers = {"docs": "none", "code_intelligence": provider}
     return {"targets": list(targets), "providers": providers, **keys}
+
+
+def test_a_config_gets_no_provider_that_it_does_not_name(project, monkeypatch):
+    with website() as service:
+        monkeypatch.setenv("AGENTMEMORY_URL", service.url(""))
+        project.apply("targets: [claude]\n")
+        assert project.snapshot().keys() <= {"oma-config.yaml", "oma.lock"}
+        doctor(project)
+        project.run("memory", "remember", "Use UTC", code=1)
+    assert service.seen == []
+
+
+@pytest.mark.parametrize("section", ["awareness", "server"])
+def test_memory_without_a_provider_is_a_warning(project, section):
+    said = project.apply(targets=["claude"], memory={section: {"enable": True}}).err
+    assert f"memory.{section} has nowhere to store anything" in said
 
 
 def test_serena_gets_each_agents_context_and_is_explained_like_any_server(project):
@@ -33,7 +51,7 @@ def test_serena_gets_each_agents_context_and_is_explained_like_any_server(projec
 @pytest.mark.parametrize("scope", ["project", "user"])
 @pytest.mark.parametrize("provider", ["serena", "gortex"])
 def test_providers_alone_never_warn_or_clash(project, scope, provider):
-    providers = {"code_intelligence": provider, "web": "brave"}
+    providers = {"docs": "context7", "code_intelligence": provider, "web": "brave"}
     project.configure(scope=scope, targets=list(TARGETS), providers=providers)
     project.run("validate", "--strict")
     assert "warning" not in project.run("apply").err
@@ -43,7 +61,7 @@ def test_providers_alone_never_warn_or_clash(project, scope, provider):
 
 
 def test_context7_sends_a_key_only_if_the_config_has_one(project):
-    providers = {"code_intelligence": "none"}
+    providers = {"docs": "context7"}
     project.apply(targets=["claude"], providers=providers)
     assert project.servers("claude") == {
         "context7": {"type": "http", "url": "https://mcp.context7.com/mcp"}

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from oma_compile import disk
 from oma_compile.apply import write_all
 from oma_compile.cli.memory_session import reporting
+from oma_compile.cli.provider_programs import HOW_TO_GET
 from oma_compile.cli.session import Session
 from oma_compile.report.terminal import progress
 from oma_compile.state import state_home
@@ -112,8 +113,7 @@ def run_start(session: Session, seconds: float) -> int:
 
 def _start(session: Session, port: int, log: Path) -> daemon.Process:
     if not (program := shutil.which("agentmemory")):
-        fix = "run `npm install --global @agentmemory/agentmemory`"
-        raise trouble("`agentmemory` is not on PATH", fix=fix)
+        raise trouble("`agentmemory` is not on PATH", fix=HOW_TO_GET["agentmemory"])
     # Its engine keeps data below the working folder, which must not be a project.
     folder, record = Path(endpoint_file(session.host.environ)).parent, _record(session)
     for each in (folder, log.parent):

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from oma_compile.cli.options import GraphFormat, ValidateFormat
 from oma_compile.cli.session import Session
 from oma_compile.compiler import Compiled
+from oma_compile.config.legacy import explain_defaults
 from oma_compile.goal import desired_files
 from oma_compile.ownership import Ownership, own_state
 from oma_compile.place import Desired
@@ -45,6 +46,7 @@ def _validate(session: Session) -> str | None:
         compiled, overlays = check_every_overlay(session.loader(), session.host, session.problems)
         if compiled.ignored_keys:
             session.problems.inform(f"accepted, but not acted on: {listed(compiled.ignored_keys)}")
+        explain_defaults(compiled.written, session.problems)
         session.stop_on_error()
         resources, name = compiled.resources, compiled.project.name(compiled.project.config)
         verdict = (

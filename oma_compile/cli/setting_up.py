@@ -12,6 +12,12 @@ from typing import Any
 from oma_compile.apply import write_all
 from oma_compile.cli.asking import Declined, ask, can_ask, choose, confirm
 from oma_compile.cli.changing import run_apply, run_plan
+from oma_compile.cli.provider_programs import (
+    HOW_TO_GET,
+    START_AGENTMEMORY,
+    has_agentmemory_address,
+    is_missing,
+)
 from oma_compile.cli.session import Session
 from oma_compile.cli.tasks import Task
 from oma_compile.compiler import Compiled, agents_present
@@ -22,7 +28,6 @@ from oma_compile.plan import Plan
 from oma_compile.report.machine import plan_json
 from oma_compile.report.terminal import plain, progress, show
 from oma_runtime import gortex
-from oma_schemas.config import Providers
 from oma_schemas.credentials import is_safe_for_keys
 from oma_schemas.diagnostics import Diagnostics, Trouble, did_you_mean, listed, trouble
 from oma_schemas.frozen import frozen
@@ -34,6 +39,12 @@ _CHOICES = {
     "web": ("Web search", ("native", "brave")),
     "code_intelligence": ("Code intelligence", ("serena", "gortex", "none")),
     "semantic_memory": ("Memory", ("agentmemory", "honcho", "mcp-memory", "local", "none")),
+}
+# For each role: the provider to propose, and what an unattended run takes where that is missing.
+_PROPOSALS = {
+    "docs": ("context7", "none"),
+    "code_intelligence": ("serena", "none"),
+    "semantic_memory": ("agentmemory", "local"),
 }
 _HONCHO = {"base_url": "http://127.0.0.1:8000", "workspace_id": "oma", "recall_mode": "messages"}
 _PROGRAMS = {"vscode": "code", "antigravity": "agy", "kiro": "kiro-cli"}
@@ -86,7 +97,7 @@ def _configure(session: Session, given: Choices, asks: bool) -> None:
         if not settings["targets",]:
             raise trouble("`--targets` names no agent", fix="name some, as in `claude,codex`")
 
-    is_new = not project.config.exists()
+    is_new = SourceFile.read(project.name(project.config), project.config).is_blank
     workspace = session.workspace()
     is_user = project.is_global or given.scope == "user"
     if is_new and is_user and not project.is_global:
@@ -99,7 +110,10 @@ def _configure(session: Session, given: Choices, asks: bool) -> None:
         _import(session, given.scope)
 
     file = SourceFile.read(project.name(project.config), project.config)
-    saved = compiled_draft(session, file, file.text)
+    if file.is_blank:
+        file = file.started("")
+    # A config needs a key to compile, and this one selects nothing.
+    saved = compiled_draft(session, file, "providers: {}" if file.is_blank else file.text)
     if given.scope not in (None, saved.resources.scope, settings.get(("scope",))):
         message = f"{file.name} has `scope: {saved.resources.scope}`, not `{given.scope}`"
         raise trouble(message, fix="leave out `--scope`, or start another config with `-c FILE`")
@@ -113,7 +127,7 @@ def _configure(session: Session, given: Choices, asks: bool) -> None:
             )
             names = _targets(ask("Agents", ", ".join(names), lambda text: ",".join(_targets(text))))
         settings |= {("targets",): names} if names else {}
-    settings = _with_providers(settings, saved, is_new, asks)
+    settings = _with_providers(session, settings, saved, is_new, asks)
 
     ordered = sorted(settings.items(), key=lambda pair: pair[0] != ("targets",))
     changed = {at: v for at, v in ordered if is_new or read_setting(saved.written, at) != v}
@@ -132,17 +146,38 @@ def _configure(session: Session, given: Choices, asks: bool) -> None:
         show([plain(f"Saved {file.name}.", "bold"), plain("")], sys.stderr)
 
 
+def _choose_provider(session: Session, role: str, saved: Compiled, asks: bool) -> str:
+    """Return the provider that the config names, or else the proposal, or the user's answer."""
+    question, choices = _CHOICES[role]
+    default: str = getattr(saved.config.providers, role)
+    if role in _PROPOSALS and not saved.tree.find("providers", role):
+        default, fallback = _PROPOSALS[role]
+        if is_missing(default, session.host.environ):
+            message, how = f"`{default}` is not on this machine", HOW_TO_GET[default]
+            if asks:
+                show([plain(f"{message}; to get it, {how}", "yellow")], sys.stderr)
+            else:
+                flag = f"--{role.replace('_', '-')} {default}"
+                session.problems.inform(
+                    f"{message}, so providers.{role} is `{fallback}`",
+                    fix=f"to use it, {how}, then `oma install {flag}`",
+                )
+                default = fallback
+    return choose(question, choices, default) if asks else default
+
+
 def _with_providers(
-    given: dict[KeyPath, Any], saved: Compiled, is_new: bool, asks: bool
+    session: Session, given: dict[KeyPath, Any], saved: Compiled, is_new: bool, asks: bool
 ) -> dict[KeyPath, Any]:
     settings = dict(given)
-    for role, (question, choices) in _CHOICES.items():
-        current = getattr(saved.config.providers, role)
-        if ("providers", role) not in settings and (asks or is_new):
-            # An import writes `none` for what it did not find, which nobody has chosen yet.
-            usual = getattr(Providers(), role) if is_new and current == "none" else current
-            chosen = choose(question, choices, usual) if asks else usual
-            settings |= {("providers", role): chosen} if is_new or chosen != current else {}
+    # Unattended, a config that is there gains only what a flag asks for.
+    for role in _CHOICES if asks or is_new else ():
+        if ("providers", role) not in settings:
+            chosen = _choose_provider(session, role, saved, asks)
+            # A declined proposal is saved too, so that the next run does not make it again.
+            is_answer = role in _PROPOSALS and not saved.tree.find("providers", role)
+            if is_new or is_answer or chosen != getattr(saved.config.providers, role):
+                settings["providers", role] = chosen
     memory = settings.get(("providers", "semantic_memory"), saved.config.providers.semantic_memory)
     if memory == "honcho":
         is_first = not read_setting(saved.written, ("honcho",))
@@ -218,11 +253,11 @@ def _honcho(key: str, value: str) -> str:
 
 
 def _set_up(session: Session) -> Task:
-    return _task(session.compile(), session.problems)
+    return _task(session, session.compile())
 
 
-def _task(compiled: Compiled, problems: Diagnostics) -> Task:
-    return Task(aim_at(compiled, sets_up=True), after=partial(_finish, compiled, problems))
+def _task(session: Session, compiled: Compiled) -> Task:
+    return Task(aim_at(compiled, sets_up=True), after=partial(_finish, session, compiled))
 
 
 def _update(session: Session, *, dry_run: bool) -> Task:
@@ -230,7 +265,7 @@ def _update(session: Session, *, dry_run: bool) -> Task:
     from oma_compile.cli.state_migrating import migrate_for_update
 
     compiled = session.compile()
-    task = _task(compiled, session.problems)
+    task = _task(session, compiled)
     if compiled.resources.scope != "project":
         return task
     migrate = partial(migrate_for_update, compiled.project.root, session.problems, dry_run=dry_run)
@@ -239,9 +274,9 @@ def _update(session: Session, *, dry_run: bool) -> Task:
     return replace(task, verify=lambda plan: None if plan.conflicts else migrate())
 
 
-def _finish(compiled: Compiled, problems: Diagnostics, plan: Plan) -> None:
+def _finish(session: Session, compiled: Compiled, plan: Plan) -> None:
     """What a provider needs outside the agents' files. None of it can fail the command."""
-    providers = compiled.config.providers
+    providers, problems, environ = compiled.config.providers, session.problems, session.host.environ
     if providers.web == "brave":
         brave = compiled.config.brave
         problems.inform(
@@ -252,8 +287,12 @@ def _finish(compiled: Compiled, problems: Diagnostics, plan: Plan) -> None:
         server.name == "serena" and server.node.nearest("command").source.is_built_in
         for server in compiled.resources.servers
     )
-    if starts_serena and not (plan.yields_everywhere("serena") or shutil.which("serena")):
-        problems.warn("`serena` is not on PATH", fix="run `uv tool install serena-agent`")
+    if starts_serena and is_missing("serena", environ) and not plan.yields_everywhere("serena"):
+        problems.warn("`serena` is not on PATH", fix=HOW_TO_GET["serena"])
+    if providers.semantic_memory == "agentmemory" and not has_agentmemory_address(environ):
+        steps = [HOW_TO_GET["agentmemory"]] if is_missing("agentmemory", environ) else []
+        fix = ", then ".join([*steps, START_AGENTMEMORY])
+        problems.inform("nothing is remembered until AgentMemory is set up", fix=fix)
     # The home folder is no code base.
     is_code = compiled.resources.scope == "project" and not compiled.project.is_at(str(Path.home()))
     if providers.code_intelligence == "gortex" and is_code:

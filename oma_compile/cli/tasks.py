@@ -38,7 +38,8 @@ def the_config(session: Session) -> Task | None:
 
 
 def nothing(session: Session) -> Task | None:
-    if session.every and the_config(session) is None:
+    # The config only has to say its scope, so an emptied one does not stop `destroy --all`.
+    if session.every and not _was_applied_to_project(session) and the_config(session) is None:
         return None
 
     def aim(workspace: Workspace, ownership: Ownership) -> Goal:
@@ -50,6 +51,13 @@ def nothing(session: Session) -> Task | None:
         return Goal(going_back=True)
 
     return Task(aim)
+
+
+def _was_applied_to_project(session: Session) -> bool:
+    from oma_runtime import approvals
+
+    applied = approvals.for_config(session.project().config, session.host.environ)
+    return applied is not None and applied.scope == "project"
 
 
 def generation(number: int | None) -> TaskOf:

@@ -1,7 +1,7 @@
 """Configs written for oh-my-agent, which load as they are."""
 
-from oma_schemas.diagnostics import Diagnostics, did_you_mean
-from oma_schemas.tree import Node, dotted
+from oma_schemas.diagnostics import Diagnostics, did_you_mean, listed
+from oma_schemas.tree import BUILT_IN, Node, dotted
 from oma_targets import TARGETS
 
 MCP_FILE = ".agents/mcp.json"
@@ -18,6 +18,23 @@ IGNORED_KEYS = frozenset(
 # Those of its settings that stand in a section of oma's.
 IGNORED_INNER_KEYS = {"memory": ("gc",), "mcp": ("devtools_browsers",)}
 
+# The keys that mark a config as oh-my-agent's. Its others, such as `agents`, `docs` or `language`,
+# are words that someone could write in any config, and must not bring a server with them.
+_MARKERS = frozenset(
+    {
+        *("agent_cli_mapping", "auto_update_cli", "custom_presets", "date_format", "default_cli"),
+        *("model_preset", "refactor_guard", "serena_reaper", "translation_voice", "vendors"),
+    }
+)
+DEFAULTS_NAME = f"{BUILT_IN}oh-my-agent"
+# What that format means where it names no provider.
+DEFAULTS = """\
+providers:
+  docs: context7
+  code_intelligence: serena
+  semantic_memory: agentmemory
+"""
+
 _VENDOR_NAMES = {"agy": "antigravity"}
 _SERVER_KEYS = {
     **{key: key for key in ("command", "args", "env", "cwd", "url", "headers")},
@@ -26,6 +43,21 @@ _SERVER_KEYS = {
     "type": "transport",
     "available_tools": "tools",
 }
+
+
+def is_legacy(tree: Node) -> bool:
+    """Whether a config's main file was written for oh-my-agent."""
+    return not _MARKERS.isdisjoint(tree.fields)
+
+
+def explain_defaults(tree: Node, problems: Diagnostics) -> None:
+    """Say which providers a merged config has only because it is oh-my-agent's."""
+    roles = tree.nearest("providers").fields.items()
+    if implied := [f"{k}: {node.value}" for k, node in roles if node.source.file == DEFAULTS_NAME]:
+        problems.inform(
+            f"this is an oh-my-agent config, so it has that tool's defaults: {listed(implied)}",
+            fix="write them under `providers` before you remove that tool's keys",
+        )
 
 
 def vendors_as_targets(tree: Node, problems: Diagnostics) -> Node:

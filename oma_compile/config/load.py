@@ -65,7 +65,17 @@ class Loader:
             reader.confine(project.config, Source(name))
         if (tree := self.tree(project.config, name, problems)) is None:
             raise trouble(f"{name} is a link to a missing file", Source(name), "repair the link")
+        if not tree.fields:
+            # A failed save leaves this, and applying it would take everything from every agent.
+            fix = (
+                "restore it, or start again with `oma import` or `oma install`; "
+                "to remove all that oma wrote, run `oma destroy`"
+            )
+            raise trouble(f"{name} is empty", Source(name), fix)
 
+        if legacy.is_legacy(tree):
+            reader.texts[legacy.DEFAULTS_NAME] = legacy.DEFAULTS
+            walk.floors.add(walk.add(parse_yaml(legacy.DEFAULTS, legacy.DEFAULTS_NAME, problems)))
         mcp_file = project.root / legacy.MCP_FILE
         if mcp_file.exists():
             reader.confine(mcp_file, Source(legacy.MCP_FILE))

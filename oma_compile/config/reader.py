@@ -128,8 +128,15 @@ class Reader:
         if content is None:
             return None
         self.paths.add(real)
+        if path == self.project.config and is_zeroed(content):
+            content = b""
         self.texts[name] = decode(content, name)
         return self.texts[name]
+
+
+def is_zeroed(content: bytes) -> bool:
+    """Whether a file holds only NUL bytes, as when a crash kept its size and lost its data."""
+    return b"\0" in content and not content.strip(b"\0 \t\r\n")
 
 
 def decode(content: bytes, name: str) -> str:

@@ -13,7 +13,7 @@ from oma_compile.importing.providers import providers_in_use
 from oma_compile.importing.settle import Compiler, Judge, Settlement
 from oma_compile.importing.survey import Survey
 
-START = "targets: []\nproviders:\n" + "".join(f"  {role}: none\n" for role in providers_in_use(()))
+START = "targets: []\n"
 
 
 def finish(judge: Judge, compiler: Compiler) -> Settlement:
@@ -28,9 +28,7 @@ def finish(judge: Judge, compiler: Compiler) -> Settlement:
     for role, name in providers_in_use(survey.compiled.resources.servers).items():
         edit = Assignment(("providers", role), name, tree)
         # A provider may bring more than the server that gave it away.
-        if name != "none" and _claimed(replace(judge, basis=[edit]).baseline.after) == _claimed(
-            survey
-        ):
+        if _claimed(replace(judge, basis=[edit]).baseline.after) == _claimed(survey):
             edits.append(edit)
     found = discover(Reader(project, Path(survey.workspace.host.home)), is_owned)
     for section, things in found.fields.items() if found else ():
@@ -52,7 +50,8 @@ def _claimed(survey: Survey) -> dict[object, object]:
 def _laid_out(text: str) -> str:
     """With the providers last, and a blank line between sections."""
     at = ("providers",)
-    text = yaml.splice(text, [Remove(at), Put(at, yaml.parse(text).data[at[0]])], {})[0]
+    if providers := yaml.parse(text).data.get("providers"):
+        text = yaml.splice(text, [Remove(at), Put(at, providers)], {})[0]
     lines = text.split("\n")
-    spaced = (f"\n{line}" if line.endswith(":") and line[0] != " " else line for line in lines)
+    spaced = (f"\n{line}" if line.endswith(":") and line[0] not in " #" else line for line in lines)
     return "\n".join(spaced).lstrip("\n")

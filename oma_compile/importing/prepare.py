@@ -53,10 +53,11 @@ class Import:
 def prepare(project: Project, host: Host, compiler: Compiler, options: Options) -> Import:
     options = _checked(options)
     main = SourceFile.read(project.name(project.config), disk.real(project.config))
-    is_new = main.content is None and not project.config.is_symlink()
+    is_broken_link = main.content is None and project.config.is_symlink()
+    is_new = main.is_blank and not is_broken_link
     if is_new:
         is_user = options.scope == "user" and not project.is_global
-        main = replace(main, text=("scope: user\n" if is_user else "") + new_config.START)
+        main = main.started(("scope: user\n" if is_user else "") + new_config.START)
 
     def compile(drafts: Mapping[Path, str], problems: Diagnostics) -> Compiled:
         # A new config must not hand out what lies under `.agents` before that has been compared.

@@ -21,18 +21,14 @@ _SIGNS = {
 
 
 def providers_in_use(servers: Iterable[Server]) -> dict[str, str]:
+    """Return the provider of each role that one of the servers belongs to."""
     words = " ".join(word for server in servers for word in _words(server)).lower()
-    return {
-        role: next(
-            (
-                name
-                for name, sign in signs.items()
-                if re.search(rf"(?<![a-z]){sign}(?![a-z])", words)
-            ),
-            "none",
-        )
-        for role, signs in _SIGNS.items()
-    }
+    found: dict[str, str] = {}
+    for role, signs in _SIGNS.items():
+        for name, sign in signs.items():
+            if re.search(rf"(?<![a-z]){sign}(?![a-z])", words):
+                found.setdefault(role, name)
+    return found
 
 
 def _words(server: Server) -> list[str]:

@@ -43,9 +43,13 @@ def with_memory(
             node.place,
             "set `memory.server.enable: true` to give the model tools, or list `targets`",
         )
-    if aware and config.providers.semantic_memory == "none":
-        message = "memory.awareness has nowhere to store anything: `semantic_memory` is `none`"
-        problems.warn(message, node.place, "set `providers.semantic_memory: local`")
+    if (aware or served) and config.providers.semantic_memory == "none":
+        section = "awareness" if aware else "server"
+        problems.warn(
+            f"memory.{section} has nowhere to store anything: no memory provider is selected",
+            tree.nearest("memory", section, "enable").place,
+            "set `providers.semantic_memory: local`",
+        )
     if served == frozenset():
         message = "no agent gets memory.server, since none of those that it is for is a target"
         at = tree.nearest("memory", "server", "enable").place

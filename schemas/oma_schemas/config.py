@@ -235,7 +235,7 @@ class Providers(Section):
     """Which service fills each role. A provider brings its own servers, instructions and hooks."""
 
     docs: Annotated[Literal["context7", "none"], AnyCase] = Field(
-        default="context7", description="Libraries' documentation."
+        default="none", description="Libraries' documentation."
     )
     web: Annotated[Text, AnyCase] = Field(
         default="native",
@@ -243,11 +243,11 @@ class Providers(Section):
         examples=["native", "brave"],
     )
     code_intelligence: Annotated[Literal["serena", "gortex", "none"], AnyCase] = Field(
-        default="serena", description="Finding and changing code by symbol."
+        default="none", description="Finding and changing code by symbol."
     )
     semantic_memory: Annotated[
         Literal["agentmemory", "honcho", "mcp-memory", "local", "none"], AnyCase
-    ] = Field(default="agentmemory", description="Where decisions are remembered.")
+    ] = Field(default="none", description="Where decisions are remembered.")
 
 
 class Brave(Section):

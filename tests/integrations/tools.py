@@ -20,7 +20,6 @@ ODD = """Ann's "lab" [2] $(echo x) `y`; a=b & *é\\"""
 SMALL_CONFIG = {
     "scope": "user",
     "targets": ["gemini"],
-    "providers": {"docs": "none", "code_intelligence": "none"},
     "mcp": {"servers": {"db": {"command": "db-server"}}},
     "overlays": [
         {"when": {"tag": ODD}, "config": {"mcp": {"servers": {"lab": {"command": "lab"}}}}}

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from oma_compile.cli.doctor.check import Finding, Patient
+from oma_compile.cli.provider_programs import HOW_TO_GET
 from oma_schemas import hook_scripts
 from oma_schemas.credentials import variable
 from oma_schemas.hook_call import GUARD
@@ -97,12 +98,9 @@ def server_command(server: Server, process: Process, patient: Patient) -> Findin
     if lack := _lack(command, folder, path):
         reason, fix = lack
         if at.is_built_in:
-            fix = f"{_INSTALL.get(written, fix)}, or set `providers.code_intelligence: none`"
+            fix = f"{HOW_TO_GET.get(written, fix)}, or set `providers.code_intelligence: none`"
         return Finding("problem", subject, f"`{written}` {reason}", fix, at)
     return Finding("ok", subject, f"`{written}` is there")
-
-
-_INSTALL = {"serena": "run `uv tool install serena-agent`", "gortex": "install Gortex"}
 
 
 def _filled(template: Template | None, environ: Mapping[str, str]) -> str | None:

@@ -78,6 +78,8 @@ def _context7(patient: Patient) -> Iterator[Finding]:
     where = f"set up in {listed(entries)}" if entries else "in no agent's files"
     message = f"{where}; {key}; fallback: {_DOCS_FALLBACK}"
     fix = "" if entries else APPLY if server else "enable the server, or set `providers.docs: none`"
+    if not patient.compiled.resources.targets:
+        fix = "name an agent, as in `oma install --targets claude`"
     yield Finding("ok" if entries else "warning", "context7", message, fix, details=details)
     yield Finding("not-probed", "context7", "reachability, and whether a key is valid")
 

@@ -18,7 +18,9 @@ from oma_schemas.repository import CONFIGS
 if TYPE_CHECKING:
     from oma_runtime.awareness.original import Original
 
-DEFAULT = "agentmemory"
+# With no config to name a provider, only `oma memory setup` or AGENTMEMORY_URL chooses one:
+# AgentMemory is off without them.
+_WITHOUT_CONFIG = {"providers": {"semantic_memory": "agentmemory"}}
 
 Environ = Mapping[str, str]
 
@@ -45,7 +47,7 @@ def select(cwd: "str | os.PathLike[str]", environ: Environ = os.environ) -> Sele
     users = approvals.for_folder(root, "user", environ)
     settings = users.settings if users else {}
     is_aware = settings.get("memory", {}).get("awareness", {}).get("enable")
-    return Selection(root, provider(root, settings if is_aware else {}, environ))
+    return Selection(root, provider(root, settings if is_aware else _WITHOUT_CONFIG, environ))
 
 
 def as_applied(root: str, approved: Approved | None, environ: Environ) -> Selection:
@@ -60,7 +62,7 @@ def provider(
     root: str, settings: Mapping[str, Any], environ: Environ, original: "Original | None" = None
 ) -> Provider:
     """`settings` are those of an `Approved`. Only the chosen adapter is imported."""
-    name = settings.get("providers", {}).get("semantic_memory", DEFAULT)
+    name = settings.get("providers", {}).get("semantic_memory", "none")
     if name == "local":
         from oma_runtime.memory.local import Local
 
