@@ -134,7 +134,7 @@ def _as_found(plan: Plan) -> Goal:
                 files.setdefault(name, {})[address] = claim
             elif later := plan.goal.files.get(name, {}).get(address):
                 files.setdefault(name, {})[address] = later
-    committed = frozenset(plan.ownership.lock.ledger.files)
+    committed = frozenset((plan.ownership.lock.ledger | plan.ownership.recovered).files)
     # A file that has moved is recorded as it was, so that going back leaves it alone.
     places = {file.document.name: file.owned.place for file in plan.files}
     adopted = frozenset(_adopted(plan.ownership.ledger))

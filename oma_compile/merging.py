@@ -6,6 +6,7 @@ writes them afresh.
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -18,39 +19,48 @@ from oma_compile.edit import conflicts
 from oma_compile.edit import text as prose
 from oma_compile.edit.tokens import comments
 from oma_compile.ledger import Address, FileLedger
-from oma_compile.past import Past
+from oma_compile.past import Join, Past
 from oma_compile.render import Hints, splice
 from oma_compile.values import ABSENT, digest, leaves, lookup, same
 from oma_schemas.diagnostics import Trouble, trouble
-from oma_schemas.files import NativeFile
 from oma_schemas.tree import KeyPath, Source, dotted
 
 _FENCED = re.compile(r"^ {0,3}(`{3,}|~{3,}).*?^ {0,3}\1", re.MULTILINE | re.DOTALL)
 _FIX = "settle that by hand, and run `oma apply`; it settles its own parts"
 
 
-def read_merged(
-    name: str, path: Path, file: NativeFile, content: bytes, owned: FileLedger, past: Past
-) -> Document:
-    """`owned` is what any side owns in the file."""
-    merge = _Merge(Document(name, path, file, content), owned, past)
-    if not (merge.hunks or merge.is_spoilt):
-        return parse_document(name, path, file, content)
-    return replace(merge.result(), content=content, is_unmerged=True)
+def read_merged(working: Document, owned: FileLedger, past: Past) -> Document:
+    """`working` has only its content so far, and `owned` is what any side owns in it."""
+    return _Merge(working, owned, past, past.joins, is_on_disk=True).document()
 
 
 class _Merge:
-    def __init__(self, working: Document, owned: FileLedger, past: Past) -> None:
-        self.working, self.owned, self.past = working, owned, past
+    def __init__(
+        self,
+        working: Document,
+        owned: FileLedger,
+        past: Past,
+        joins: Sequence[Join],
+        *,
+        is_on_disk: bool,
+    ) -> None:
+        self.working, self.owned, self.past, self.joins = working, owned, past, joins
         self.text = _decoded(working.content)
+        self.is_staged = is_on_disk and bool(self.stored(":2") or self.stored(":3"))
         self.spellings: dict[KeyPath, str | None] = {}
+
+    def document(self) -> Document:
+        # Without a conflict too, git can make a file that cannot be read: one with a key twice.
+        if self.hunks or (not self.parsed(self.text) and self.sides and self.is_gits):
+            return replace(self.result(), content=self.working.content, is_unmerged=True)
+        return self.read(self.text)
 
     @cached_property
     def hunks(self) -> list[re.Match[str]]:
         """Those that git wrote, and that are not part of a text about merging."""
         found = conflicts.hunks(self.text)
-        if stages := self.stored(":2") + self.stored(":3"):
-            return [hunk for hunk in found if hunk[0] not in stages]
+        if self.is_staged:
+            return [hunk for hunk in found if hunk[0] not in self.stored(":2") + self.stored(":3")]
         if not self.working.is_prose:
             return [] if self.parsed(self.text) else found
         shown = [fence[0] for fence in _FENCED.finditer(self.text)]
@@ -60,16 +70,63 @@ class _Merge:
         return [h for h in found if not any(h[0].replace("\r", "") in each for each in plain)]
 
     @cached_property
-    def is_spoilt(self) -> bool:
-        """Git saw no conflict, and made a file that cannot be read: one with a key twice, say."""
-        join = next(iter(self.past.joins), None)
-        made = join and self.stored(join.since[0] if join.since else ":0")
-        sides = [self.stored(side) for side in join.sides] if join else []
-        is_gits = made == self.text and _is_made_of(self.text, sides)
-        return is_gits and not self.parsed(self.text) and all(map(self.parsed, sides))
+    def join(self) -> Join | None:
+        """The last one at which the file changed."""
+        changes = (j for j in self.joins if self.stored(j.sides[0]) != self.made_by(j))
+        return next(changes, None)
+
+    def made_by(self, join: Join) -> str:
+        return self.stored(join.since[0] if join.since else ":0")
+
+    @cached_property
+    def sides(self) -> list[str]:
+        """The texts of the base, of ours and of theirs, if git has them."""
+        if self.is_staged:
+            return [self.stored(stage) for stage in (":1", ":2", ":3")]
+        if not (join := self.join):
+            return []
+        return [self.stored(each) for each in (self.past.base(join), *join.sides[:2])]
+
+    @cached_property
+    def is_gits(self) -> bool:
+        """Whether nobody has touched the file, as far as can be told."""
+        known = {line.strip() for each in self.sides for line in each.split("\n")}
+        lines = "\n".join(conflicts.sides(self.text)).split("\n")
+        is_as_made = self.is_staged or (self.join and self.made_by(self.join) == self.text)
+        return bool(is_as_made) and all(line.strip() in known for line in lines)
 
     def result(self) -> Document:
-        base, ours, theirs = self.versions()
+        views = self.views(self.text)
+        base = self.sides[0] if self.sides else ""
+        left = self.stored("AUTO_MERGE") if self.is_staged else ""
+        if left:
+            # Git aligns lines, and not values, so the true sides are better than what stands between
+            # its markers. They only lack what someone has settled since.
+            edits = zip(self.views(left), self.sides[1:], views, strict=True)
+            ours, theirs = (self.merged_text("--theirs", *each) for each in edits)
+            return self.merged_file(base, ours, theirs)
+        if self.sides and self.is_gits:
+            with suppress(Trouble):
+                return self.merged_file(*self.sides)
+        return self.merged_file(base, *views)
+
+    def views(self, text: str) -> tuple[str, str]:
+        examples = {hunk[0] for hunk in conflicts.hunks(self.text)} - {h[0] for h in self.hunks}
+        return conflicts.sides(text, lambda hunk: hunk[0] not in examples)
+
+    def earlier(self, text: str) -> Document:
+        """A side may be the unsettled result of an earlier merge, as in a rebase."""
+        joins = self.joins[self.joins.index(self.join) + 1 :] if self.join else ()
+        if text == self.text or not (joins or self.is_staged):
+            return self.read(text)
+        side = replace(self.working, content=_encoded(text))
+        return _Merge(side, self.owned, self.past, joins, is_on_disk=False).document()
+
+    def merged_file(self, *texts: str) -> Document:
+        base = self.working
+        with suppress(Trouble):
+            base = self.earlier(texts[0])
+        ours, theirs = (self.earlier(text) if text.strip() else self.working for text in texts[1:])
         self.theirs = theirs
         data = self.merged(base.data, ours.data, theirs.data, ())
         if ours.is_prose:
@@ -80,20 +137,6 @@ class _Merge:
             merged = self.holding(both, data) if both else merged
         missing = "".join(each + "\n" for each in self.missing_comments(merged, base))
         return self.read(merged.text.rstrip("\n") + "\n" + missing) if missing else merged
-
-    def versions(self) -> tuple[Document, Document, Document]:
-        """The sides come from the file itself, where someone may have begun to settle it."""
-        starts = {hunk.start() for hunk in self.hunks}
-        texts = conflicts.sides(self.text, lambda hunk: hunk.start() in starts)
-        join = next(iter(self.past.joins), None)
-        is_staged = bool(self.stored(":2") or self.stored(":3"))
-        revisions = (":1", ":2", ":3")
-        if join and not is_staged:
-            revisions = (self.past.base(join), join.sides[0], join.sides[-1])
-        base, *whole = (self.stored(each) if each else "" for each in revisions)
-        if _is_made_of("\n".join(texts), [base, *whole]) and not all(map(self.parsed, texts)):
-            texts = whole[0], whole[1]  # lines that git did merge can spoil a side
-        return self.parsed(base) or self.working, self.read(texts[0]), self.read(texts[1])
 
     def merged(self, base: Any, ours: Any, theirs: Any, path: KeyPath) -> Any:
         if _equal(ours, theirs) or _equal(base, theirs):
@@ -196,7 +239,8 @@ class _Merge:
     def stored(self, revision: str) -> str:
         """With the line ends that git gave the file."""
         name = self.past.project.name(self.working.path)
-        text = "" if Path(name).is_absolute() else _decoded(self.past.read(revision, name))
+        is_gits = revision and not Path(name).is_absolute()
+        text = _decoded(self.past.read(revision, name)) if is_gits else ""
         return re.sub("\r?\n", "\r\n", text) if "\r\n" in self.text else text
 
     def read(self, text: str) -> Document:
@@ -207,11 +251,6 @@ class _Merge:
         with suppress(Trouble):
             return self.read(text)
         return None
-
-
-def _is_made_of(text: str, others: list[str]) -> bool:
-    known = {line.strip() for each in others for line in each.split("\n")}
-    return all(line.strip() in known for line in text.split("\n"))
 
 
 def _equal(a: Any, b: Any) -> bool:

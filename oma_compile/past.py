@@ -15,14 +15,17 @@ from oma_schemas.repository import is_repository
 # A merge that was committed without an apply is found for this many commits.
 DEPTH = 20
 _REFLOG_LINES = 200
-# The file in which git names what it is bringing in, and the way from there to that side.
+# Of those merges, the locks of this many count.
+JOINS = 8
+# The file in which git names what it is bringing in, and the way from there to that side and
+# to the base, unless that is the common ancestor.
 _INCOMING = {
-    "MERGE_HEAD": "",
-    "SQUASH_MSG": "",
-    "CHERRY_PICK_HEAD": "",
-    "REVERT_HEAD": "^",
-    "rebase-merge/stopped-sha": "",
-    "rebase-apply/original-commit": "",
+    "MERGE_HEAD": ("", None),
+    "SQUASH_MSG": ("", None),
+    "CHERRY_PICK_HEAD": ("", "^"),
+    "REVERT_HEAD": ("^", ""),
+    "rebase-merge/stopped-sha": ("", "^"),
+    "rebase-apply/original-commit": ("", "^"),
 }
 
 
@@ -30,6 +33,7 @@ _INCOMING = {
 class Join:
     sides: tuple[str, ...]  # revisions
     since: tuple[str, ...] = ()  # the commit that it became, and those that build on it
+    base: str = ""
 
 
 @frozen
@@ -58,7 +62,7 @@ class Past:
         return {revision: self._files[each] for revision, each in wanted.items()}
 
     def base(self, join: Join) -> str:
-        return "".join(self._ask("merge-base", *join.sides)[:1])
+        return join.base or "".join(self._ask("merge-base", *join.sides)[:1])
 
     def contains(self, revision: str) -> bool:
         """Whether HEAD builds on it."""
@@ -75,18 +79,20 @@ class Past:
         return tuple(Join((each.id,), self._onwards(each)[1:]) for each in self._recent)
 
     def _under_way(self) -> Iterator[Join]:
-        for name, way in _INCOMING.items():
+        for name, (side, base) in _INCOMING.items():
             if found := re.search(rb"\b[0-9a-f]{40,64}\b", self._own_file(name)):
-                yield Join(("HEAD", found[0].decode() + way))
+                commit = found[0].decode()
+                yield Join(("HEAD", commit + side), (), "" if base is None else commit + base)
                 return
 
     def _committed(self) -> Iterator[Join]:
         originals = self._originals()
         for commit in self._recent:
             copied = [each.id for each in originals if each.work == commit.work]
-            sides = (*commit.parents, *copied[:1])
-            if len(sides) > 1:
-                yield Join(sides, self._onwards(commit))
+            if len(commit.parents) > 1:
+                yield Join(commit.parents, self._onwards(commit))
+            elif commit.parents and copied:
+                yield Join((*commit.parents, copied[0]), self._onwards(commit), f"{copied[0]}^")
 
     def _originals(self) -> list[_Commit]:
         """Commits of other lines, if one may have been copied to this."""

@@ -12,7 +12,7 @@ from oma_compile.edit import conflicts
 from oma_compile.items import find_item
 from oma_compile.ledger import Address, FileLedger, Ledger, Record, fingerprint
 from oma_compile.lock import Lock, parse_lock
-from oma_compile.past import Join
+from oma_compile.past import JOINS, Join
 from oma_compile.state import State
 from oma_compile.values import ABSENT, digest, lookup, same
 from oma_compile.workspace import Workspace
@@ -20,8 +20,6 @@ from oma_schemas.diagnostics import Diagnostics, Trouble
 from oma_schemas.files import WHOLE
 from oma_schemas.tree import KeyPath
 
-# Of the merges in reach, the newest ones whose sides disagree on the lock.
-_JOINS = 3
 _UNSEEN = "(this machine's copy)"  # a side of which only the lock is known
 
 Sides = Mapping[str, Ledger]  # by revision
@@ -66,7 +64,7 @@ def merged_locks(workspace: Workspace) -> Iterator[tuple[Join, dict[str, Lock]]]
     revisions = [side for join in joins for side in join.sides]
     contents = workspace.past.read_each(revisions, workspace.lock_name)
     disputed = (join for join in joins if len({contents[side] for side in join.sides}) > 1)
-    for join in islice(disputed, _JOINS):
+    for join in islice(disputed, JOINS):
         yield join, {side: _lock(workspace, contents[side]) for side in join.sides}
 
 
@@ -145,19 +143,29 @@ class _Search:
     ) -> bool:
         if _UNSEEN in self.sides:
             return digest(value) in record.fields[field]
-        written = []
         for revision, side in self.sides.items():
             own = side.files.get(name, FileLedger()).records.get(address)
             was = lookup(_value(self.data(revision, name), address, own or record), field)
-            if was is not ABSENT and own and digest(was) in own.fields.get(field, ()):
-                written.append(was)
-            elif was is not ABSENT and same(was, value):
+            if was is not ABSENT and same(was, value) and not _is_written(was, own, field):
                 return False
-        # Git merges two versions of a text line by line, and that is nobody's edit.
-        is_blend = len(written) > 1 and set(_atoms(value)) <= set(_atoms(written))
         later = (lookup(_value(self.data(r, name), address, record), field) for r in self.since)
-        is_known = is_blend or digest(value) in record.fields[field]
+        is_known = _is_written(value, record, field) or self.is_blend(value, name)
         return is_known and all(each is not ABSENT and same(each, value) for each in later)
+
+    def is_blend(self, value: Any, name: str) -> bool:
+        """Git merges what oma wrote line by line, and the outcome is nobody's edit."""
+        written = [
+            was
+            for revision, side in self.sides.items()
+            for address, record in side.files.get(name, FileLedger()).records.items()
+            for field in record.fields
+            if _is_written(
+                was := lookup(_value(self.data(revision, name), address, record), field),
+                record,
+                field,
+            )
+        ]
+        return len(self.sides) > 1 and set(_atoms(value)) <= set(_atoms(written))
 
     def data(self, revision: str, name: str) -> Any:
         if (revision, name) not in self._data:
@@ -167,6 +175,10 @@ class _Search:
                 was = self.workspace.parse(now, content).data
                 self._data[revision, name] = ABSENT if content is None else was
         return self._data[revision, name]
+
+
+def _is_written(value: Any, record: Record | None, field: KeyPath) -> bool:
+    return value is not ABSENT and digest(value) in (record.fields.get(field, ()) if record else ())
 
 
 def _made(file: FileLedger) -> frozenset[KeyPath]:

@@ -13,7 +13,7 @@ from oma_compile.config.find import Project
 from oma_compile.document import Document, is_in_project, parse_document
 from oma_compile.ledger import Address, FileLedger
 from oma_compile.lock import parse_lock
-from oma_compile.past import Past
+from oma_compile.past import JOINS, Past
 from oma_compile.values import digest, lookup
 from oma_schemas.diagnostics import Diagnostics, Trouble, trouble
 from oma_schemas.files import WHOLE, Folder, Format, NativeFile
@@ -255,10 +255,10 @@ class Workspace:
                 return parse_document(name, path, file, content)
         from oma_compile.merging import read_merged
 
-        return read_merged(name, path, file, content, self._on_any_side(name), self.past)
+        return read_merged(Document(name, path, file, content), self._on_any_side(name), self.past)
 
     def _on_any_side(self, name: str) -> FileLedger:
-        sides = [side for join in self.past.joins[:1] for side in join.sides]
+        sides = [side for join in self.past.joins[:JOINS] for side in join.sides]
         stored = self.past.read_each(sides, self.lock_name).values()
         owned = FileLedger()
         for content in filter(None, (disk.read(self.project.lock, self.lock_name), *stored)):
