@@ -68,7 +68,8 @@ LIKELY = [
     ("", "--password=«hunter two»"),
     ("-e", "DB_PASSWORD=«a,b»"),
     ("--header", "X-Api-Key:«abc»"),
-    ("DB", "postgres://postgres:«postgres»@localhost/db"),
+    ("DB", "postgres://postgres:«postgres»@db.example.org/db"),
+    ("DB", "postgres://app:«hunter»@localhost/db"),
     ("url", "https://u:«pw»@h/mcp?page=1&key=«abc»"),
     ("url", f"https://example.org/s/«{MIXED}»/mcp"),
     ("ACME", f"«{MIXED}»"),
@@ -153,24 +154,26 @@ def marked(text, name):
 def test_a_secret_is_found_with_its_extent(name, text):
     assert marked(unmarked(text), name) == text
     assert secrets.is_secret(unmarked(text), name)
-    assert secrets.looks_like_key(unmarked(text), name) == ((name, text) in SURE)
 
 
 @pytest.mark.parametrize(("name", "text"), PLAIN)
 def test_a_setting_a_path_or_a_reference_is_no_secret(name, text):
     assert marked(text, name) == text
     assert not secrets.is_secret(text, name)
-    assert not secrets.looks_like_key(text, name)
 
 
 @pytest.mark.parametrize("text", IDENTIFIERS)
-def test_an_identifier_is_not_refused_under_the_name_of_a_key(text):
-    assert not secrets.looks_like_key(text, "API_KEY")
+def test_an_identifier_is_a_secret_only_under_a_name_that_leaves_no_doubt(text):
+    assert not secrets.is_secret(text, "key")
+    assert not secrets.is_secret(text, "CACHE_KEY")
+    assert not secrets.is_secret(text)
+    is_path_or_variable = "/" in text or text == "SIGNING_KEY_2024_V2"
+    assert secrets.is_secret(text, "API_KEY") != is_path_or_variable
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "db.localhost", "127.0.0.2:5432", "[::1]:5432", "db"])
 def test_a_stock_password_for_a_local_database_is_not_refused(host):
-    assert not secrets.looks_like_key(f"postgres://postgres:postgres@{host}/app", "DB")
+    assert not secrets.is_secret(f"postgres://postgres:postgres@{host}/app", "DB")
 
 
 GENERATORS = {
@@ -186,7 +189,7 @@ GENERATORS = {
 def test_nearly_every_generated_key_is_refused(kind):
     rng = random.Random(kind)
     keys = [GENERATORS[kind](rng, rng.randint(16, 64)) for _ in range(1000)]
-    assert sum(secrets.looks_like_key(key, "API_KEY") for key in keys) >= 990
+    assert sum(secrets.is_secret(key, "API_KEY") for key in keys) >= 990
 
 
 @pytest.mark.parametrize(

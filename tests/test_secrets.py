@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oma_schemas import exec_syntax
-from oma_schemas.secrets import looks_like_key, mask
+from oma_schemas.secrets import is_secret, mask
 from oma_schemas.template import Template, Variable
 from tests.support import ALL_TARGETS, FAKE_KEY, OMA, one_server
 
@@ -209,7 +209,7 @@ def test_a_value_can_be_declared_public(project):
     ],
 )
 def test_ordinary_values_are_not_taken_for_keys(name, text):
-    assert not looks_like_key(text, name)
+    assert not is_secret(text, name)
 
 
 FOREIGN = {

@@ -189,15 +189,13 @@ def _keys_at(shape: Any, trail: Trail) -> Mapping[str, Any]:
 
 
 def refuse_secrets(tree: Node, problems: Diagnostics) -> None:
-    """Report each literal that looks like a key, without its value."""
-    previous = ""
+    """Report each literal that holds a secret, without its value."""
+    # Pages quote passwords as examples, so only a key that names its issuer counts in them.
+    pages = ("instructions", "subagents", "commands")
+    settings = {key: plain(node) for key, node in tree.fields.items() if key not in pages}
+    trails = {secret.trail for secret in secrets.find_secrets(settings)}
     for trail, node, text in tree.scalars():
-        last = trail[-1]
-        # In a list, the flag before a value names it.
-        name = last if isinstance(last, str) else previous if previous.startswith("-") else ""
-        previous = text
-        is_prose = trail[0] in ("instructions", "subagents", "commands")
-        found = secrets.holds_issued_key(text) if is_prose else secrets.looks_like_key(text, name)
+        found = secrets.holds_issued_key(text) if trail[0] in pages else trail in trails
         if found and node.tag != "!public":
             problems.add(_secret(trail, node))
 

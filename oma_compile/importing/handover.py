@@ -12,7 +12,7 @@ from oma_schemas import secrets
 from oma_schemas.frozen import frozen
 from oma_schemas.template import Template, Variable
 from oma_schemas.tree import KeyPath
-from oma_targets.parts import ARGS
+from oma_targets.parts import ARGS, COMMAND
 from oma_targets.reading import Reading
 from oma_targets.target import SHELL_STYLE, VERBATIM
 
@@ -49,18 +49,23 @@ class Handover:
         for path, value in reading.parts.items():
             old = known.parts.get(path) if known else None
             if isinstance(value, Template):
-                parts[path] = self._text(server, path, value, path[-1], [old] if old else [], taken)
+                spans = secrets.secret_spans(value.spell(SHELL_STYLE), path[-1])
+                olds = [old] if old else []
+                parts[path] = self._text(server, path, value, path[-1], spans, olds, taken)
             elif path == ARGS:
-                flags = ["", *(word.spell(SHELL_STYLE) for word in value)]
-                olds = old or ()
+                words = [word.spell(SHELL_STYLE) for word in value]
+                program = reading.parts.get(COMMAND, Template.of()).spell(SHELL_STYLE)
+                names = secrets.argument_names(words)
+                found = secrets.argument_spans(words, program)
                 parts[path] = tuple(
                     # A bare reference fits any word, so it counts only in its own place.
                     self._text(
                         server,
                         path,
                         word,
-                        flags[at] if flags[at].startswith("-") else "",
-                        [each for n, each in enumerate(olds) if n == at or each.literals],
+                        names[at],
+                        found[at],
+                        [each for n, each in enumerate(old or ()) if n == at or each.literals],
                         taken,
                     )
                     for at, word in enumerate(value)
@@ -81,12 +86,12 @@ class Handover:
         part: KeyPath,
         template: Template,
         name: str,
+        spans: list[tuple[int, int]],
         known: list[Template],
         taken: list[Taken],
     ) -> Template:
         text = template.spell(SHELL_STYLE)
-        spans = [] if template in known else secrets.secret_spans(text, name)
-        if not spans:
+        if not spans or template in known:
             return template
         for other in known if not template.variables else ():
             if values := _fit(other, text):
@@ -127,13 +132,13 @@ class Handover:
 
 
 def holds_secret(path: KeyPath, value: Any) -> bool:
-    return secrets.holds_literal_secret(path, value, None)
+    """Whether the value at `path` holds a literal that a config would be refused for."""
+    return any(secrets.find_secrets(value, path[-1] if path else ""))
 
 
 def line_holds_secret(line: str) -> bool:
-    """For a shell line, where no reference can stand in. It errs towards yes."""
-    plain = secrets.with_defaults(line)
-    return secrets.is_secret(line) or secrets.is_secret(plain) or secrets.mask_text(plain) != plain
+    """For a shell line, where no reference can stand in. A variable counts as its default too."""
+    return secrets.is_secret(line) or secrets.is_secret(secrets.with_defaults(line))
 
 
 def _fit(template: Template, text: str) -> list[tuple[str, str]]:
@@ -151,6 +156,8 @@ def _wish(server: str, part: KeyPath, name: str, before: str) -> str:
         return name  # then Codex can pass it on without `oma exec`
     if found := re.search(r"([A-Za-z][\w-]{0,40}) ?[=:] ?(?:Bearer )?$", before[-60:]):
         name = "password" if "://" in before and before.endswith(":") else found[1]
+    if "-p" in (name.lower(), before.lower()):
+        name = "password"
     name = re.sub(r"^(-+|x-)", "", name, flags=re.IGNORECASE)
     return _joined(server, "token" if name.lower() in ("", "url", "authorization") else name)
 

@@ -12,22 +12,26 @@ from oma_schemas.secrets.masking import (
     masked_pairs,
 )
 from oma_schemas.secrets.recognise import (
+    argument_names,
+    argument_spans,
+    find_secrets,
     holds_literal_secret,
     is_secret,
-    looks_like_key,
     secret_spans,
 )
 from oma_schemas.secrets.suspects import line_suspects, lines_in_tables, with_defaults
 
 __all__ = [
     "MASK",
+    "argument_names",
+    "argument_spans",
     "cover",
+    "find_secrets",
     "holds_issued_key",
     "holds_literal_secret",
     "is_secret",
     "line_suspects",
     "lines_in_tables",
-    "looks_like_key",
     "mask",
     "mask_at",
     "mask_comment",

@@ -13,7 +13,8 @@ _ISSUED = (
     r"|xox[abeprs]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}"
     r"|(?:npm|hf|gsk|ntn|sbp|lin_api)_[A-Za-z0-9]{30,}"
     r"|eyJ(?:(?!-eyJ|_eyJ)[\w-]){8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"
-    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n)*+[A-Za-z0-9+/]{16}[^-]*"
+    r"|-----BEGIN [A-Z ]{0,40}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)*+"
+    r"(?:[A-Za-z0-9+/]{16}|Proc-Type:|Version:|Comment:)(?:[^-]|-(?!----))*+"
     # A webhook's path is all that it takes to post.
     r"|hooks\.slack\.com/(?:services|workflows|triggers)/(?P<slack>(?:\w++/){2,3}\w{16,})"
     r"|discord(?:app)?\.com/api/(?:v\d++/)?webhooks/(?P<discord>\d++/[\w-]{24,})"

@@ -6,15 +6,15 @@ from typing import Any
 from oma_schemas.secrets.issued import issued_spans
 from oma_schemas.secrets.names import (
     CARRIER_FLAGS,
-    LOGIN_FLAGS,
+    HEADER_FLAGS,
     Hint,
     hint,
     is_table,
     may_name_secret,
 )
-from oma_schemas.secrets.recognise import is_secret
+from oma_schemas.secrets.recognise import argument_spans, program_of
 from oma_schemas.secrets.suspects import comment_suspects, takes_secret, text_suspects
-from oma_schemas.secrets.syntax import Span, is_reference, match_at, regex
+from oma_schemas.secrets.syntax import Span, is_reference, match_at, merged, regex
 
 MASK = "***"
 
@@ -45,12 +45,20 @@ def mask_issued(text: str) -> str:
     return cover(text, issued_spans(text))
 
 
-def mask(value: Any, hidden: bool = False) -> Any:
-    """A copy of a native value that is safe to show. References stay readable."""
+def mask(value: Any, hidden: bool = False, program: str = "") -> Any:
+    """A copy of a native value that is safe to show. References stay readable.
+
+    A list may be the arguments of `program`.
+    """
     if isinstance(value, dict):
-        return {mask_issued(key): mask(v, hidden or _hides(key, v)) for key, v in value.items()}
+        return {
+            mask_issued(key): mask(child, hidden or _hides(key, child), program_of(value, key))
+            for key, child in value.items()
+        }
     if isinstance(value, list):
-        return [mask(item, True) for item in value] if hidden else list(_mask_arguments(value))
+        if hidden:
+            return [mask(item, True) for item in value]
+        return list(_mask_arguments(value, program))
     if isinstance(value, str):
         if not value or is_reference(value):
             return value
@@ -71,24 +79,25 @@ def _hides(key: str, value: Any) -> bool:
     if isinstance(value, dict):
         return is_table(key)
     if isinstance(value, list):
-        return is_table(key) or hint(key) >= Hint.KEY
-    return may_name_secret(key) if isinstance(value, str) else hint(key) >= Hint.KEY
+        return is_table(key) or hint(key) >= Hint.PIN
+    return may_name_secret(key) if isinstance(value, str) else hint(key) >= Hint.PIN
 
 
-def _mask_arguments(items: list[Any]) -> Iterator[Any]:
+def _mask_arguments(items: list[Any], program: str) -> Iterator[Any]:
     flag, is_second = "", False
-    for item in items:
-        word = item if isinstance(item, str) else ""
+    words = [item if isinstance(item, str) else "" for item in items]
+    for item, word, spans in zip(items, words, argument_spans(words, program), strict=True):
         is_carried = flag in CARRIER_FLAGS
-        is_password = flag in LOGIN_FLAGS and is_secret(word, flag)
-        if is_second or (not is_carried and (is_password or takes_secret(flag))):
+        if is_second or (not is_carried and takes_secret(flag)):
             yield mask(item, True)
         elif name := match_at(_CARRIED_NAME if is_carried else _ASSIGNMENT, word, 0):
             yield mask_text(name) + mask(word[len(name) :], True)
+        elif spans:
+            yield cover(word, merged([*spans, *text_suspects(word)]))
         else:
             yield mask(item)
         # Some programs take a header as two words: `--headers NAME VALUE`.
-        is_header = flag in ("-H", "--header", "--headers")
+        is_header = flag in HEADER_FLAGS
         flag, is_second = word, is_header and bool(regex(r"[\w-]++").fullmatch(word))
 
 

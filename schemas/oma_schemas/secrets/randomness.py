@@ -16,11 +16,13 @@ _FOLLOWERS = (
 _COMMON = frozenset(row[0] + second for row in _FOLLOWERS.split() for second in row[2:])
 _SEPARATORS = "-_./:"
 _HEX = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}"
-_ENOUGH = 10
 
 
-def is_random(text: str) -> bool:
-    """Whether a word is, or holds, a generated stretch: `acme_live_x7Kq2mZp9Wd4Tb8R` does."""
+def is_random(text: str, enough: int = 10) -> bool:
+    """Whether a word is, or holds, a generated stretch: `acme_live_x7Kq2mZp9Wd4Tb8R` does.
+
+    `enough` is how much evidence that takes. A random character gives a little over 1.
+    """
     if len(text) < 16 or not regex(r"[!-~]+").fullmatch(text):
         return False
     # Hex has too few letters to be judged by their pairs.
@@ -30,7 +32,7 @@ def is_random(text: str) -> bool:
     stretch = 0
     for first, second in pairwise(text):
         stretch = max(0, stretch + _evidence(first, second))
-        if stretch >= _ENOUGH:
+        if stretch >= enough:
             return True
     return False
 

@@ -1,284 +1,236 @@
-"""Find the secrets in a literal.
+"""Find the secrets in a text, a command line or a whole value.
 
-A finding is sure or only likely. A config is refused for a sure one, where a false alarm stops
-the user. Importing and overwriting heed both kinds, since there a miss copies or loses a secret.
+This is the only verdict: a config is refused for what import takes out, plans mask and memory
+redacts. `scripts/measure_secrets.py` scores it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from oma_schemas.secrets.issued import issued_spans
-from oma_schemas.secrets.names import LOGIN_FLAGS, Hint, hint
-from oma_schemas.secrets.randomness import is_random
-from oma_schemas.secrets.syntax import (
-    BLANK,
-    DEFAULTED,
-    SCHEME,
-    Span,
-    Url,
-    blanked,
-    is_reference,
-    match_at,
-    merged,
-    regex,
-    urls,
-)
+from oma_schemas.secrets.logins import in_logins, in_urls
+from oma_schemas.secrets.names import HEADER_FLAGS, Hint, hint
+from oma_schemas.secrets.prose import in_sentences
+from oma_schemas.secrets.syntax import DEFAULTED, SCHEME, Span, blanked, match_at, merged, regex
+from oma_schemas.secrets.values import in_login, in_value, is_generated
 
 _NAMED = (
     r"(?<![\w.-])(?<!//)(?P<name>[\w.-]++)"
     r"(?P<sign>[\"']? *+[=:] *+|(?<=\w) ++(?![-=:]))(?P<quote>[\"']?)"
 )
 # `;`, `&` and `,` end a value only where another name or word follows.
-_BARE_VALUE = rf"(?:{SCHEME})?(?:[^\s\"'&;,]|[&;,](?![\w .-]{{1,40}}=|[\s\"'&]|$))*+"
-_IN_SCHEME = r"(?i)\b(Bearer|Basic|Token) ++([^\s\"']++)"
-_SETTING = (
-    r"(?i)true|false|yes|no|on|off|none|null|auto|default|(?:en|dis)abled?|required|optional"
-    r"|always|never|basic|bearer|token|api[_-]?key|jwt|oidc|oauth2?(?:[_-][a-z_-]*+)?|[-\d.]{1,3}"
-)
-_PLACEHOLDER = r"(?i)^<.*>$|^\{.*\}$|^%\w+%$|^\$[a-z_(]|^`|^your[_-]|change[_-]?me|placeholder"
-_ROOTED_PATH = r"~/|\.\.?[/\\]|[A-Za-z]:[/\\]|/[\w.-]++/|\$[A-Z_]++/"
-_RELATIVE_PATH = r"/?[\w.-]++(?:[/\\][\w.@-]*+)*+"
-_FILE_ENDING = r"\.(?:json|ya?ml|toml|pem|key|crt|pub|p8|p12|pfx|txt|env|gpg|js|py|sh)$"
-# Logins outside a URL. The last group is the password.
-_LOGINS = (
-    r"(?<![\w.:/@-])[\w.-]++:([^\s:]{1,200}?)"
-    r"@(?:(?:tcp|unix)\(|(?!sha256:)[\w.-]++:\d{2,5}\b)",
-    # Docker's `--user 1000:1000` and `--user app:app` name a group.
-    r"(?<!\S)(?:-u|--user)[ =]?[\"']?([A-Za-z][\w.@+-]*+):(?!\1\b|\d{1,5}\b)([^\s\"']++)",
-    r"\b(?:mysql\w*+|mariadb|sshpass) (?:[^|;&\n]{0,200}? )?-p[\"']?([^\s\"']++)",
-    r"\bsshpass -p [\"']?([^\s\"']++)",
-)
-_AFTER_P = r"(?<!\S)-p ?[\"']?([^\s/\"']{6,200}+)(?![^\s\"'])"
-_LOCAL_HOST = r"(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1?\]|host\.\w+\.internal"
+_BARE_VALUE = rf"(?:{SCHEME})?(?:[^\s\"'`&;,]|[&;,](?![\w .-]{{1,40}}=|[\s\"'&]|$))*+"
+_IN_SCHEME = r"(?i)\b(Bearer|Basic|Token) ++([^\s\"'`]++)"
+_EXPRESSION = r"[A-Za-z_][\w.]*+[(\[]\S*+(?<=[()\[\]])|[A-Za-z_]++(?:\.[A-Za-z_]++)++\)*+"
+_WORD = r"(?<![\w+/.~@\\-])[\w+/.~-]{20,}+(?:=++(?!\w))?"
+# A file or a host, a digest that names its algorithm, or a public key.
+_PUBLIC_WORD = r".*\.[a-z]{2,5}|sha\d++-.*|AAAA[A-Z]\d.*"
+_UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
-class _Finding(NamedTuple):
-    start: int
-    end: int
-    is_sure: bool
+class Secret(NamedTuple):
+    """A secret inside a value: the keys and indexes that lead to it, and its text."""
 
-
-def looks_like_key(text: str, name: str = "") -> bool:
-    """Whether a literal is almost surely a secret. `name` is its key, or the flag before it."""
-    if len(text) < 12:
-        return False
-    # Most of a config is single words under plain names, which only an issuer can give away.
-    if hint(name) < Hint.WEAK and not regex(r"[=: ]").search(text):
-        return any(issued_spans(text))
-    return any(found.is_sure for found in _findings(text, name))
-
-
-def is_secret(text: str, name: str = "") -> bool:
-    """Whether a literal may be, or hold, a secret. It errs towards yes."""
-    return any(_findings(text, name))
+    trail: tuple[str | int, ...]
+    text: str
 
 
 def secret_spans(text: str, name: str = "") -> list[Span]:
-    """The parts of a text that are secret, in order and apart; none unless `is_secret`.
+    """The parts of a text that are secret, in order and apart. `name` is its key or its flag.
 
     `Bearer abc` under `Authorization` gives the span of `abc`.
     """
-    return merged((found.start, found.end) for found in _findings(text, name))
+    if name.startswith("-"):
+        return argument_spans([name, text])[1]
+    return _spans(text, name)
+
+
+def is_secret(text: str, name: str = "") -> bool:
+    """Whether a literal is, or holds, a secret."""
+    return bool(secret_spans(text, name))
+
+
+def argument_names(words: Sequence[str]) -> list[str]:
+    """What names each word of a command line: the flag before it, or the header that it sets."""
+    names = []
+    for flag, before, word in zip(["", "", *words], ["", *words], words, strict=False):
+        if word.startswith("-") and regex(r"--?[a-z][a-z-]*+(?:=|$)").match(word):
+            names.append("")  # one flag after another
+        elif flag in HEADER_FLAGS and regex(r"\w[\w-]*+").fullmatch(before):
+            names.append(before)
+        else:
+            names.append(before if before.startswith("-") else "")
+    return names
+
+
+def argument_spans(words: Sequence[str], program: str = "", name: str = "") -> list[list[Span]]:
+    """The secret parts of each word of a list, which may be the arguments of `program`."""
+    # A login spreads over several words. Each is read alone too, so its own spaces do not count.
+    plain = (blanked(word).replace(" ", "_") for word in words)
+    logins = merged(in_logins(" ".join([program, *plain])))
+    logins.reverse()
+    spans, start = [], len(program) + 1
+    for word, own in zip(words, argument_names(words), strict=True):
+        found, end = _spans(word, own or name), start + len(word)
+        while logins and logins[-1][0] < end:
+            low, high = logins.pop()
+            found.append((max(low, start) - start, min(high, end) - start))
+        spans.append(merged(found))
+        start = end + 1
+    return spans
+
+
+def program_of(entry: Mapping[str, Any], key: str) -> str:
+    """The program that gets an entry's `key` as its arguments, or nothing."""
+    command = entry.get("command")
+    return command if key == "args" and isinstance(command, str) else ""
+
+
+def find_secrets(value: Any, name: str = "", program: str = "") -> Iterator[Secret]:
+    """Each secret in a value made of maps, lists and scalars."""
+    children: list[tuple[str | int, Iterator[Secret]]] = []
+    if isinstance(value, dict):
+        children = [
+            (key, find_secrets(child, key, program_of(value, key))) for key, child in value.items()
+        ]
+    elif isinstance(value, list):
+        words = [_text(item) for item in value]
+        for index, spans in enumerate(argument_spans(words, program, name)):
+            yield from (Secret((index,), words[index][start:end]) for start, end in spans)
+        children = [(n, find_secrets(item, name)) for n, item in enumerate(value) if not words[n]]
+    elif text := _text(value):
+        yield from (Secret((), text[start:end]) for start, end in secret_spans(text, name))
+    for step, found in children:
+        yield from (Secret((step, *secret.trail), secret.text) for secret in found)
 
 
 def holds_literal_secret(path: tuple[str, ...], value: Any, replacement: Any) -> bool:
     """Whether replacing the value at `path` would drop a secret that it spells out."""
     name = path[-1] if path else ""
+    held = {secret.text for secret in find_secrets(value, name)}
+    # Initials such as GH say nothing either way, and a wrong no would break a server.
+    for key, text in _scalars(value, name):
+        if len(key) <= 2 and key.isalpha() and key.isupper() and is_secret(text, "KEY"):
+            held.add(text)
     # What the replacement still spells out is kept, even under a name that says less.
-    kept = _secrets_in(replacement, name) | {text for text, _ in _named_texts(replacement, name)}
-    return not _secrets_in(value, name) <= kept
+    kept = {secret.text for secret in find_secrets(replacement, name)}
+    return not held <= kept | {text for _, text in _scalars(replacement, name)}
 
 
-def _secrets_in(value: Any, name: str) -> set[str]:
-    found = set()
-    for text, key in _named_texts(value, name):
-        # Initials such as GH say nothing either way, and a wrong no would break a server.
-        is_initials = len(key) <= 2 and key.isalpha() and key.isupper()
-        found |= {text[slice(*span)] for span in secret_spans(text, "key" if is_initials else key)}
-    return found
-
-
-def _named_texts(value: Any, name: str) -> Iterator[tuple[str, str]]:
+def _scalars(value: Any, name: str) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict):
         for key, child in value.items():
-            yield from _named_texts(child, key)
+            yield from _scalars(child, key)
     elif isinstance(value, list):
-        for before, item in zip(["", *value], value, strict=False):
-            is_flag = isinstance(before, str) and before.startswith("-")
-            yield from _named_texts(item, before if is_flag else name)
-    elif isinstance(value, str | int) and not isinstance(value, bool):
-        yield str(value), name
-
-
-def _findings(text: str, name: str) -> Iterator[_Finding]:
-    said = hint(name)
-    if name.startswith("-") and regex(r"--?[a-z][a-z-]*+(?:=|$)").match(text):
-        said = Hint.NONE  # one flag after another
-    parts = [_Finding(*span, True) for span in issued_spans(text)]
-    flag = f"{name} " if name in LOGIN_FLAGS else ""
-    parts += _in_logins(flag + blanked(text), -len(flag))
-    if "{" in text:
-        for found in regex(DEFAULTED).finditer(text):
-            default = blanked(found[2])
-            parts += _in_text(default, found.start(2), max(said, hint(found[1])), [])
-        text = blanked(text)
-    return _in_text(text, 0, said, parts)
-
-
-def _in_text(text: str, offset: int, said: Hint, known: list[_Finding]) -> Iterator[_Finding]:
-    parts = [*_in_urls(text), *_in_named_values(text), *_after_schemes(text)]
-    whole = list(_in_value(text, 0, said))
-    # The part is the better answer, unless the name says that all of the text is the secret.
-    if said >= Hint.KEY or not (parts or known):
-        parts += whole
+        for item in value:
+            yield from _scalars(item, name)
     else:
-        parts += [found for found in whole if found.is_sure]
-    yield from known
-    yield from (_Finding(offset + start, offset + end, sure) for start, end, sure in parts)
+        yield name, _text(value)
 
 
-def _in_value(value: str, start: int, said: Hint) -> Iterator[_Finding]:
-    """Judge a value by what its name says."""
-    if said == Hint.PUBLIC or is_reference(value):
-        return
-    if said >= Hint.WEAK and (scheme := regex(SCHEME).match(value)):
-        value, start = value[scheme.end() :], start + scheme.end()
-    if BLANK in value:
-        # Next to a reference, a literal is mostly a prefix, a user's name or a path.
-        for piece in regex(r"[^\0\s:]++").finditer(value if said >= Hint.KEY else ""):
-            if not _is_path(piece[0], said) and (is_random(piece[0]) or _is_mixed(piece[0])):
-                yield _Finding(start + piece.start(), start + piece.end(), is_random(piece[0]))
-        return
-    if not value.strip() or regex(r"[a-z][\w+.-]*+://").match(value) or _is_path(value, said):
-        return
-    end = start + len(value)
-    if said == Hint.NONE:
-        if len(value) >= 20 and regex(r"\w[\w+/-]*+=*").fullmatch(value) and is_random(value):
-            yield _Finding(start, end, False)
-    elif _is_surely_secret(value, said):
-        yield _Finding(start, end, True)
-    elif said >= Hint.KEY and not _is_setting(value, said):
-        yield _Finding(start, end, False)
+def _text(value: Any) -> str:
+    return str(value) if isinstance(value, str | int) and not isinstance(value, bool) else ""
 
 
-def _is_surely_secret(value: str, said: Hint) -> bool:
-    # Upper-case words with underscores name the variable that holds the secret.
-    if regex(_PLACEHOLDER).search(value) or regex(r"[A-Z0-9]++(?:_[A-Z0-9]++)++").fullmatch(value):
-        return False
-    if is_random(value):
-        return True
-    if said < Hint.KEY or len(value) < 12 or regex(r"\s").search(value):
-        return False
-    has_symbol = bool(regex(r"[!#%^*?]").search(value))
-    if said == Hint.PASSWORD:
-        return _is_mixed(value) or (has_symbol and any(map(str.isalnum, value)))
-    return _is_mixed(value) and (has_symbol or bool(regex(r"[a-z\d]{13,}\d{3}").fullmatch(value)))
+def _spans(text: str, name: str) -> list[Span]:
+    level = hint(name)
+    # Most of a config is short words under plain names, which need no pattern compiled.
+    if level <= Hint.NONE and len(text) < 16 and not regex(r"[=:\s]|^-p").search(text):
+        return []
+    bare = blanked(text)
+    spans = [*issued_spans(text), *in_logins(bare), *_in_text(bare, name, level)]
+    for found in regex(DEFAULTED).finditer(text) if "{" in text else ():
+        inner = _in_text(blanked(found[2]), name, max(level, hint(found[1])))
+        spans += [(found.start(2) + start, found.start(2) + end) for start, end in inner]
+    return merged(spans)
 
 
-def _is_mixed(word: str) -> bool:
-    return len(word) >= 6 and bool(regex(r"\d").search(word) and regex(r"[A-Za-z]").search(word))
+def _in_text(text: str, name: str, level: Hint) -> Iterator[Span]:
+    yield from _in_named(text, 0, name, level)
+    yield from in_urls(text)
+    yield from _in_assignments(text)
+    yield from _after_schemes(text)
+    yield from in_sentences(text)
+    # A name like TENANT_ID vouches for its own value, and not for a whole URL or command.
+    is_compound = regex(r"[=:\s]").search(text.rstrip("="))
+    yield from _generated_words(text, Hint.NONE if is_compound else level)
 
 
-def _is_setting(value: str, said: Hint) -> bool:
-    is_amount = said < Hint.PASSWORD and value.isdigit() and len(value) < 8
-    return is_amount or bool(regex(_SETTING).fullmatch(value))
+def _in_named(value: str, start: int, name: str, level: Hint) -> Iterator[Span]:
+    yield from in_value(value, start, level)
+    if level == Hint.VAGUE and regex(r"(?i)(?:auth|cred(?:ential)?s?)$").search(name):
+        yield from in_login(value, start)
 
 
-def _is_path(value: str, said: Hint) -> bool:
-    if "/" not in value and "\\" not in value:
-        return said < Hint.PASSWORD and bool(regex(_FILE_ENDING).search(value))
-    # Base64 has slashes too, even in first place, but in both cases of letter and with no dots.
-    is_encoded = regex(r"(?:1//[\w-]++|[A-Za-z0-9+/]++)=*").fullmatch(value)
-    if is_encoded and is_random(value) and len(regex(r"[A-Z]").findall(value)) * 8 >= len(value):
-        return False
-    if regex(_ROOTED_PATH).match(value) or regex(_FILE_ENDING).search(value):
-        return True
-    is_relative = said < Hint.PASSWORD and regex(_RELATIVE_PATH).fullmatch(value)
-    return bool(is_relative) and not is_random(value)
-
-
-def _in_named_values(text: str) -> Iterator[_Finding]:
+def _in_assignments(text: str) -> Iterator[Span]:
     """`--token=x`, `--token x`, `X-Api-Key: x`, `?key=x` and `;AccountKey=x`."""
     done = 0
     for found in regex(_NAMED).finditer(text):
-        name, sign, start = found["name"], found["sign"], found.end()
+        name, sign, quote, start = found["name"], found["sign"], found["quote"], found.end()
         if found.start() < done or (sign.isspace() and not name.startswith("-")):
             continue
-        # In a connection string, PWD is the password.
-        said = hint(name.lower() if text.endswith(";", 0, found.start()) else name)
+        level = _hint_after(text[found.start() - 1 : found.start()], name)
         # What follows is a URL's host, or a map whose own names decide.
-        is_nested = ":" in sign and not found["quote"] and text.startswith(("//", "{"), start)
-        if said < Hint.WEAK or is_nested:
+        is_nested = ":" in sign and not quote and text.startswith(("//", "{"), start)
+        # In `grep "password=" src`, the quote closes.
+        closes = quote and quote not in sign and text.endswith(quote, 0, found.start())
+        if level < Hint.WEAK or is_nested or closes:
             continue
-        pattern = f"[^{found['quote']}]*+" if found["quote"] else _BARE_VALUE
-        done = start + len(value := match_at(pattern, text, start))
-        # `auth:latest` is an image, and `the key: ...` is prose.
-        is_vague = ":" in sign and name.islower() and (sign == ":" or found.start() > 0)
-        is_vague = is_vague and sign[0] not in "\"'" and not name.startswith(("x-", "authoriz"))
-        for part in _in_value(value, start, said):
+        value = match_at(f"[^{quote}]*+" if quote else _BARE_VALUE, text, start)
+        done = start + len(value)
+        is_alone = found.start() == 0 and not quote
+        if not quote:
+            level = min(level, _limit(name, sign, value, is_alone, text.startswith(" ", done)))
+        for low, high in _in_named(value, start, name, level):
             # An argument that is one assignment may have spaces in its value.
-            is_alone = found.start() == 0 and not found["quote"] and part.end == done
-            if is_alone and regex(r"(?: ++(?!-)[^\s=$/\0]++)++").fullmatch(text, done):
-                yield part._replace(end=len(text))
-            elif part.is_sure or not is_vague:
-                yield part
+            goes_on = is_alone and regex(r"(?: ++(?!-)[^\s=$/\0]++)++").fullmatch(text, high)
+            yield low, len(text) if goes_on else high
 
 
-def _after_schemes(text: str) -> Iterator[_Finding]:
+def _hint_after(before: str, name: str) -> Hint:
+    if before in ("?", "&") and name == "key":
+        return Hint.KEY
+    # In a connection string, PWD is the password.
+    return hint(name.lower() if before == ";" else name)
+
+
+def _limit(name: str, sign: str, value: str, is_alone: bool, goes_on: bool) -> Hint:
+    """The most that a name can say about an unquoted value, which may be code or a sentence."""
+    is_variable = name.isupper() and sign == "="
+    if not is_variable and not name.startswith("-"):
+        if regex(_EXPRESSION).fullmatch(value) or value.rstrip(")").lower() == name.lower():
+            return Hint.WEAK
+        # `auth:latest` is an image, and `Key: use small commits` is prose.
+        is_header = "-" in name or name.lower() == "authorization"
+        if ":" in sign and not is_header and sign[0] not in "\"'":
+            is_word = regex(r"[A-Za-z*-]++\W*+").fullmatch(value)
+            is_field = name.isupper() or (is_alone and sign != ":" and not goes_on)
+            if not is_field and (is_word or hint(name) < Hint.PASSWORD):
+                return Hint.WEAK
+    return Hint.PASSWORD
+
+
+def _after_schemes(text: str) -> Iterator[Span]:
     for found in regex(_IN_SCHEME).finditer(text):
-        # `Basic` and `token` are everyday words.
-        said = Hint.KEY if found[1] == "Bearer" else Hint.WEAK
-        yield from _in_value(found[2], found.start(2), said)
+        # `Basic` and `token` are everyday words, and "a Bearer header" is talk.
+        is_talk = found[0] != text and regex(r"[A-Za-z-]++\W*+").fullmatch(found[2])
+        is_sent = found[1] == "Bearer" and not is_talk
+        yield from in_value(found[2], found.start(2), Hint.KEY if is_sent else Hint.WEAK)
 
 
-def _in_logins(text: str, offset: int) -> Iterator[_Finding]:
-    """`curl -u me:x`, `mysql -px` and `me:x@tcp(db)/app`."""
-    if "@" not in text and "-u" not in text and "-p" not in text:
-        return
-    logins = [found for pattern in _LOGINS for found in regex(pattern).finditer(text)]
-    # `-p` also takes a port, a package or a profile, which are not written in such a mixture.
-    logins += [
-        found
-        for found in regex(_AFTER_P).finditer(text)
-        if regex(r"[!#%]").search(found[1]) or (_is_mixed(found[1]) and not found[1].islower())
-    ]
-    for found in logins:
-        start, end = found.span(found.re.groups)
-        password = text[start:end]
-        if BLANK not in password and not password.startswith(("//", "$", "`")):
-            yield _Finding(offset + start, offset + end, False)
-
-
-def _in_urls(text: str) -> Iterator[_Finding]:
-    for url in urls(text):
-        user, _, password = url.userinfo.partition(":")
-        start = url.start + len(user) + 1
-        if BLANK in password:
-            yield from _in_value(password, start, Hint.PASSWORD)
-        elif password and not is_reference(password) and url.host != "sha256":
-            yield _Finding(start, start + len(password), _is_real_password(user, password, url))
-        if is_random(user):
-            # Sentry's key is meant to be shipped to browsers.
-            yield _Finding(url.start, start - 1, not url.host.endswith("sentry.io"))
-        if text.endswith(("http://", "https://"), 0, url.start):
-            yield from _in_url_path(url)
-
-
-def _is_real_password(user: str, password: str, url: Url) -> bool:
-    if regex(_PLACEHOLDER).search(password):
-        return False
-    if is_random(password):
-        return True
-    if regex(_LOCAL_HOST).fullmatch(url.host):
-        return False
-    # A host without a dot is often a container, with a password such as `postgres`.
-    is_stock = password == user or regex(r"[a-z_-]++\d{0,3}").fullmatch(password)
-    return "." in url.host or not is_stock
-
-
-def _in_url_path(url: Url) -> Iterator[_Finding]:
-    """Hosted servers put the key in the path. Forty hex digits there are a commit."""
-    path = url.rest.partition("?")[0]
-    for found in regex(r"(?<=/)[\w=-]{20,}+(?=/|$)").finditer(path):
-        if is_random(found[0]) and not regex(r"[0-9a-f]{40}").fullmatch(found[0]):
-            yield _Finding(url.rest_start + found.start(), url.rest_start + found.end(), False)
+def _generated_words(text: str, level: Hint) -> Iterator[Span]:
+    """Random words that nothing nearby calls an id or a digest."""
+    for found in regex(_WORD).finditer(text):
+        word = found[0].rstrip(".")
+        before = text[max(0, found.start() - 60) : found.start()]
+        is_url_path = word.startswith("//") or regex(r"://[^\s?#]*+$").search(before)
+        if is_url_path or regex(_PUBLIC_WORD).fullmatch(word):
+            continue
+        # Amid other words a UUID is an id, unless something names it a key.
+        if word != text and regex(_UUID).fullmatch(word):
+            continue
+        # Only hex may be a digest that is named some words earlier.
+        reach = 5 if regex(r"(?:\w{1,3}-)?[0-9a-f]++").fullmatch(word) else 1
+        levels = map(hint, reversed(regex(r"[\w-]++").findall(before)[-reach:]))
+        if is_generated(word, next((each for each in levels if each != Hint.NONE), level)):
+            yield found.start(), found.start() + len(word)

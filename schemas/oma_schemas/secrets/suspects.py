@@ -130,10 +130,10 @@ def _in_urls(text: str) -> Iterator[Span]:
 
 def _in_words(text: str) -> Iterator[Span]:
     yield from (found.span(1) for found in regex(_IN_SCHEME).finditer(text))
-    yield from random_words(text)
+    yield from _random_words(text)
 
 
-def random_words(text: str) -> Iterator[Span]:
+def _random_words(text: str) -> Iterator[Span]:
     for found in regex(r"[A-Za-z0-9+_=-]{20,}").finditer(text):
         changes = len(regex(r"[A-Za-z]\d|\d[A-Za-z]").findall(found[0]))
         if is_random(found[0]) or (len(found[0]) >= 24 and changes >= 4):
