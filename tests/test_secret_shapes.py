@@ -21,7 +21,7 @@ SLACK = "https://hooks.slack" + ".com/services/"
 DISCORD = "https://discord" + ".com/api/webhooks/"
 
 # In each text, «» marks the secret.
-SURE = [
+SECRETS = [
     ("SECRET_KEY_BASE", f"«{HEX}»"),
     ("API_KEY_PROD", f"«{MIXED}»"),
     ("apiKey2", f"«acme_live_{MIXED}»"),
@@ -55,8 +55,6 @@ SURE = [
     ("AUTH_URL", f"https://example.org/?v=1&access_token=«{MIXED}»&x=2"),
     ("", "«sk" + f"-{HEX}»"),
     ("API_KEY", f"${{KEY:-«{MIXED}»}}"),
-]
-LIKELY = [
     ("DB_PASSWORD", "«hunter2»"),
     ("DB_PASSWORD", "«correct horse battery»"),
     ("DB_PASSWORD", "«73737»"),
@@ -83,9 +81,26 @@ LIKELY = [
     ("", "sshpass -p «hunter» ssh host"),
     ("-p", "«Hunter22»"),
     ("", "-p«hunter#two»"),
+    ("", "-p«secretpw1»"),
+    ("", "docker login -u me -p «hunter» example.org"),
+    ("", "redis-cli -a «hunter» ping"),
+    ("NEO4J_AUTH", "neo4j/«word»"),
+    ("-e", "NEO4J_AUTH=neo4j/«word»"),
+    *(("DB_PASSWORD", f"«{word}»") for word in ("$ecret123", "<k3Jf9", "open-your-eyes", "`a1b")),
+    ("SIM_PIN", "«4821»"),
+    ("ACCOUNT", f"«{MIXED}»"),
+    ("--header", f"X-Team:«{MIXED}»"),
 ]
 PLAIN = [
     ("LOG_LEVEL", "debug"),
+    ("auth_hint", "Sign in first with: tool login"),
+    ("API_KEY", "your-api-key-here"),
+    ("ACCOUNT", HEX),
+    ("pin", "1.26.4"),
+    ("cat secrets/*", "heron"),
+    ("", "gcc -pthread -u main -p 8080"),
+    ("", "X-Key=@{credentials.docs}"),
+    ("", "~" * 40),
     *(("-p", word) for word in ("8080:80", "python3.12", "@Acme/server2", "Staging", "${PW_1}")),
     *(("--user", word) for word in ("1000:1000", "app:app", "me:${PASSWORD}", "me:$PASSWORD")),
     ("", "mkdir -p build/V2 && mysql -u root -p app"),
@@ -150,7 +165,7 @@ def marked(text, name):
     return text
 
 
-@pytest.mark.parametrize(("name", "text"), SURE + LIKELY)
+@pytest.mark.parametrize(("name", "text"), SECRETS)
 def test_a_secret_is_found_with_its_extent(name, text):
     assert marked(unmarked(text), name) == text
     assert secrets.is_secret(unmarked(text), name)

@@ -136,6 +136,11 @@ def holds_secret(path: KeyPath, value: Any) -> bool:
     return any(secrets.find_secrets(value, path[-1] if path else ""))
 
 
+def field_holds_secret(entry: Any, path: KeyPath) -> bool:
+    """The same for a field of a server's entry, whose `command` says how to read its `args`."""
+    return any(secret.trail[: len(path)] == path for secret in secrets.find_secrets(entry))
+
+
 def line_holds_secret(line: str) -> bool:
     """For a shell line, where no reference can stand in. A variable counts as its default too."""
     return secrets.is_secret(line) or secrets.is_secret(secrets.with_defaults(line))

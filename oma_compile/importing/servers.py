@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from oma_compile.importing import unite
-from oma_compile.importing.handover import holds_secret
+from oma_compile.importing.handover import field_holds_secret
 from oma_compile.importing.order import in_order
 from oma_compile.importing.proposal import (
     Assignment,
@@ -307,7 +307,9 @@ def _record(member: _Member) -> Record:
         if path in version.withheld or (says_nothing and not is_wanted and path not in old):
             continue
         is_known = is_wanted or digest(value) in old.get(path, ())
-        is_secret = not is_known and (holds_secret(path, value) or _holds_taken(version, value))
+        is_secret = not is_known and (
+            field_holds_secret(entry, path) or _holds_taken(version, value)
+        )
         fields[path] = (HANDED_OVER if is_secret else digest(value),)
     return Record(version.target.name, fields, version.record.adopted if version.record else True)
 

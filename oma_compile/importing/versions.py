@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from oma_compile.importing import filters
-from oma_compile.importing.handover import Cleaned, Handover, Taken, holds_secret
+from oma_compile.importing.handover import Cleaned, Handover, Taken, field_holds_secret
 from oma_compile.importing.proposal import Skipped, Spot
 from oma_compile.importing.request import Request
 from oma_compile.importing.spelling import dotted_path, is_relative, nested
@@ -250,7 +250,7 @@ def _hand_edits(target: Target, entry: Entry, record: Record) -> dict[KeyPath, A
     edits = {}
     for path, digests in record.fields.items():
         now = lookup(entry, path)
-        is_waiting = HANDED_OVER in digests and now is not ABSENT and holds_secret(path, now)
+        is_waiting = HANDED_OVER in digests and field_holds_secret(entry, path)
         if not is_waiting and (now is ABSENT or digest(now) not in digests):
             edits[path] = now
     for path, now in leaves(entry):

@@ -109,6 +109,9 @@ def test_secrets_are_redacted(text, secret):
         "We decided to hash passwords with argon2id, and the **password** field (required) stays.",
         "Use email as the password hint, and docker run -u 1000:1000 or mysql -p shop.",
         "The key insight: set MAX_TOKENS=4096 and read ${GITHUB_TOKEN}.",
+        "Pin numpy to 1.26.4",
+        "The leak was fixed in c702a4bc41f14b9ed6b6797d13ed970357c5d354 last week.",
+        "password hashing is argon2id",
     ],
 )
 def test_talk_about_secrets_stays(text):

@@ -14,6 +14,7 @@ _PORTS = r"(?:\d{1,5}|\0++)(?:[.:-](?:\d{1,5}|\0++))*+(?:/\w++)?"
 _BETWEEN = r"(?:[^|;&\n]{0,200}? )?"  # other arguments of the same command
 _PASSWORD = r"[\"']?(?P<password>(?<=\")[^\"\n]{1,200}+|(?<=')[^'\n]{1,200}+|[^\s\"'`]++)"
 _USER = r"(?<!\S)(?:-[uU] ?|--user(?:name)?[ =])[\"']?[\w\0][^\s:]{0,80}+ "
+LOGIN_PROGRAMS = ("mysql", "sshpass", "redis-cli")  # one for each such pattern below
 _LOGINS = (
     r"(?<![\w.:/@-])[\w.-]++:(?P<password>[^\s:]{1,200}?)"
     r"@(?:(?:tcp|unix)\(|(?!sha256:)[\w.-]++:\d{2,5}\b)",
@@ -77,7 +78,7 @@ def _is_real_password(user: str, password: str, url: Url) -> bool:
         return False
     is_stock = password == user or regex(_STOCK_PASSWORD).fullmatch(password)
     # A host without a dot is mostly a container.
-    return not (is_stock and regex(_LOCAL_HOST).fullmatch(url.host))
+    return not (is_stock and regex(_LOCAL_HOST).fullmatch(url.host.rstrip("`).")))
 
 
 def _in_path(url: Url) -> Iterator[Span]:

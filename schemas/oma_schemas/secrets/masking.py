@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from oma_schemas.secrets.issued import issued_spans
+from oma_schemas.secrets.logins import LOGIN_PROGRAMS
 from oma_schemas.secrets.names import (
     CARRIER_FLAGS,
     HEADER_FLAGS,
@@ -12,7 +13,7 @@ from oma_schemas.secrets.names import (
     is_table,
     may_name_secret,
 )
-from oma_schemas.secrets.recognise import argument_spans, program_of
+from oma_schemas.secrets.recognise import argument_spans
 from oma_schemas.secrets.suspects import comment_suspects, takes_secret, text_suspects
 from oma_schemas.secrets.syntax import Span, is_reference, match_at, merged, regex
 
@@ -45,20 +46,12 @@ def mask_issued(text: str) -> str:
     return cover(text, issued_spans(text))
 
 
-def mask(value: Any, hidden: bool = False, program: str = "") -> Any:
-    """A copy of a native value that is safe to show. References stay readable.
-
-    A list may be the arguments of `program`.
-    """
+def mask(value: Any, hidden: bool = False) -> Any:
+    """A copy of a native value that is safe to show. References stay readable."""
     if isinstance(value, dict):
-        return {
-            mask_issued(key): mask(child, hidden or _hides(key, child), program_of(value, key))
-            for key, child in value.items()
-        }
+        return {mask_issued(key): mask(v, hidden or _hides(key, v)) for key, v in value.items()}
     if isinstance(value, list):
-        if hidden:
-            return [mask(item, True) for item in value]
-        return list(_mask_arguments(value, program))
+        return [mask(item, True) for item in value] if hidden else list(_mask_arguments(value))
     if isinstance(value, str):
         if not value or is_reference(value):
             return value
@@ -83,10 +76,14 @@ def _hides(key: str, value: Any) -> bool:
     return may_name_secret(key) if isinstance(value, str) else hint(key) >= Hint.PIN
 
 
-def _mask_arguments(items: list[Any], program: str) -> Iterator[Any]:
+def _mask_arguments(items: list[Any]) -> Iterator[Any]:
     flag, is_second = "", False
     words = [item if isinstance(item, str) else "" for item in items]
-    for item, word, spans in zip(items, words, argument_spans(words, program), strict=True):
+    # A plan shows arguments apart from their program, which may be one that takes a password.
+    programs = ("", *LOGIN_PROGRAMS) if any(word[:2] in ("-p", "-a") for word in words) else ("",)
+    readings = [argument_spans(words, program) for program in programs]
+    for at, (item, word) in enumerate(zip(items, words, strict=True)):
+        spans = [span for reading in readings for span in reading[at]]
         is_carried = flag in CARRIER_FLAGS
         if is_second or (not is_carried and takes_secret(flag)):
             yield mask(item, True)

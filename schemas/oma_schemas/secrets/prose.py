@@ -17,7 +17,8 @@ _STATED = (
     r"(?P<noun>pass(?:word|wd|phrase|code)|pwd?|pin|secret|token|(?:api)?key|cred(?:ential)?s?)\b"
     r"(?=[*`]{0,3}+(?P<link>"
     r"(?: (?:for|on|of|to|in|at)(?: [\w'`@.-]{1,40}+){1,5}?)? (?:is|are|was|to|from|(?:\w++ )?be)\b"
-    r"|'s|[ \t]*+[:=|]\*{0,2}+)?(?:[ \t:]++|(?<=:)\n[ \t]++)(?:(?:now|still) )?(?:[\w.@-]{1,40}+ / )?"
+    r"|'s|[ \t]*+[:=|]\*{0,2}+)?(?:[ \t:]++|(?<=:)\n[ \t]++)(?:(?:now|still) )?"
+    r"(?:[\w.@-]{1,40}+ / )?"  # a user's name
     rf"{_VALUE})"
 )
 _PASSWORD = r"pass(?:word|phrase|code)\b"

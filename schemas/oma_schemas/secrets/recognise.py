@@ -21,7 +21,8 @@ _NAMED = (
 # `;`, `&` and `,` end a value only where another name or word follows.
 _BARE_VALUE = rf"(?:{SCHEME})?(?:[^\s\"'`&;,]|[&;,](?![\w .-]{{1,40}}=|[\s\"'&]|$))*+"
 _IN_SCHEME = r"(?i)\b(Bearer|Basic|Token) ++([^\s\"'`]++)"
-_EXPRESSION = r"[A-Za-z_][\w.]*+[(\[]\S*+(?<=[()\[\]])|[A-Za-z_]++(?:\.[A-Za-z_]++)++\)*+"
+# A call or an index, or a chain of attributes.
+_EXPRESSION = r"[A-Za-z_][\w.]*+[(\[]\S*+(?<=[()\[\]])|[A-Za-z_]++(?:\.[A-Za-z_]++)++(?:[()\[].*)?"
 _WORD = r"(?<![\w+/.~@\\-])[\w+/.~-]{20,}+(?:=++(?!\w))?"
 # A file or a host, a digest that names its algorithm, or a public key.
 _PUBLIC_WORD = r".*\.[a-z]{2,5}|sha\d++-.*|AAAA[A-Z]\d.*"
@@ -80,7 +81,7 @@ def argument_spans(words: Sequence[str], program: str = "", name: str = "") -> l
     return spans
 
 
-def program_of(entry: Mapping[str, Any], key: str) -> str:
+def _program_of(entry: Mapping[str, Any], key: str) -> str:
     """The program that gets an entry's `key` as its arguments, or nothing."""
     command = entry.get("command")
     return command if key == "args" and isinstance(command, str) else ""
@@ -91,7 +92,7 @@ def find_secrets(value: Any, name: str = "", program: str = "") -> Iterator[Secr
     children: list[tuple[str | int, Iterator[Secret]]] = []
     if isinstance(value, dict):
         children = [
-            (key, find_secrets(child, key, program_of(value, key))) for key, child in value.items()
+            (key, find_secrets(child, key, _program_of(value, key))) for key, child in value.items()
         ]
     elif isinstance(value, list):
         words = [_text(item) for item in value]

@@ -10,12 +10,14 @@ _COMMIT = r"[0-9a-f]{40}"
 _SETTING = (
     r"(?i)true|false|yes|no|on|off|none|null|nil|auto|default|(?:en|dis)abled?|required|optional"
     r"|always|never|allow|deny|ask|basic|bearer|token|api[_-]?key|jwt|oidc|oauth2?(?:[_-][a-z_-]*+)?"
-    r"|str|string|int|bool|[-\d.]{1,3}"
+    r"|value|str|string|int|bool|[-\d.]{1,3}"
 )
+# Narrow, since a real password may begin with `$` or `<`, or have "your" in it.
 _PLACEHOLDER = (
-    r"(?i)^<[^>]*+>?$|^\{.*\}$|^\{\{|^\[[a-z _-]++\]$|^%\w+%$|^\$[a-z_({]|^`|^\W++$|\.\.\.$|…$"
-    r"|(?<![a-z\d])(?:x{3,}|your|placeholder|redacted)(?![a-z\d])|[_ -]here$"
-    r"|^(?:change|replace)[_ -]?(?:me|this|with)"
+    r"(?i)^<(?:[^>]*+>|[a-z_-]++$)|^\{.*\}$|^\{\{|^\[[a-z _-]++\]$|^%\w+%$|^\W++$|\.\.\.$|…$"
+    r"|^\$(?:[a-z_]++$|[a-z\d]*+_\w*+$|\(|\{)|^`[a-z]++(?:[ `]|$)"
+    r"|(?<![a-z\d])(?:x{3,}+$|placeholder|redacted|your\D{0,40}(?:key|token|secret|pass|pat|cred))"
+    r"|^(?:change|replace)[_ -]?(?:me|this|with)\D*+$|(?:key|token|secret|password|goes)[_ -]here$"
     # What people give a local model server that wants a key and checks none.
     r"|^(?:todo|tbd|dummy|empty|unused|not[_ -]?(?:needed|required|used|set)|ollama|lm-?studio)$"
 )
@@ -25,7 +27,7 @@ _RELATIVE_PATH = r"/?[\w.-]++(?:[/\\][\w.@-]*+)*+"
 _FILE_ENDING = r"\.(?:json|ya?ml|toml|ini|pem|key|crt|pub|p8|p12|pfx|txt|env|gpg|js|py|sh)$"
 # A word, an amount, words that are joined, a name in camel case, or a sentence.
 _LABEL = (
-    r"[A-Za-z]++|[\d.]{1,7}[a-z]{0,2}|[A-Za-z\d]++(?:[-_.:,+/ ][A-Za-z\d]++)++"
+    r"[A-Za-z]++|\w{1,3}|[\d.]{1,7}[a-z]{0,2}|[A-Za-z\d]++(?:[-_.:,+/ ][A-Za-z\d]++)++"
     r"|[A-Za-z][a-z]*+(?:[A-Z][a-z]*+\d?){3,}+|(?:[A-Za-z]++ ){3}.*"
 )
 _LOGIN = r"[\w.@-]++[:/]([^\s:/]++)"
@@ -75,7 +77,8 @@ def is_generated(word: str, level: Hint) -> bool:
     """Whether a word is random enough to be a key, though its name does not call it one."""
     if len(word) < 20 or level == Hint.PUBLIC or (level == Hint.OWNER and word.islower()):
         return False
-    if regex(_COMMIT).fullmatch(word) or is_path(word, Hint.NONE):
+    is_drawn = sum(map(str.isalnum, word)) * 2 < len(word)  # a rule under a heading
+    if is_drawn or regex(_COMMIT).fullmatch(word) or is_path(word, Hint.NONE):
         return False
     # Machines name things in short lower-case pieces: `api-7d9f8b6c5d-x2k4q`.
     if word.islower() and not regex(r"[a-z\d]{12}").search(word):
@@ -87,9 +90,7 @@ def is_placeholder(value: str) -> bool:
     """Whether a value only stands for a secret: `<token>`, `your-key-here`, `GITHUB_TOKEN`."""
     if regex(_VARIABLE).fullmatch(value) and hint(value) != Hint.NONE:
         return True
-    # A generated password may begin with `$`, or have `-xxx-` in it.
-    is_word = not regex(r"[$`][^\s{(]*+").fullmatch(value) or not is_random(value)
-    return is_word and bool(regex(_PLACEHOLDER).search(value))
+    return bool(regex(_PLACEHOLDER).search(value))
 
 
 def is_mixed(word: str) -> bool:
