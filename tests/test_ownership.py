@@ -297,6 +297,8 @@ def test_a_comment_in_a_list_outlives_an_update_and_is_saved_at_the_end(
 
 @pytest.mark.parametrize(("name", "code"), [("DB_PASSWORD", 2), ("LOG_LEVEL", 0)])
 def test_omas_own_literal_secret_is_not_traded_for_an_unset_variable(project, name, code):
-    project.apply(**one_server(["claude", "codex"], env={name: "hunter2"}))
+    project.configure(**one_server(["claude", "codex"], env={name: "hunter2"}))
+    project.edit("oma-config.yaml", '"hunter2"', "!public hunter2")
+    project.run("apply")
     project.configure(**one_server(["claude", "codex"], env={name: f"${{{name}}}"}))
     assert project.run("apply", code=code).err.count(f"`{name}` is not set") == code
