@@ -12,7 +12,8 @@ from oma_compile.edit import jsonc
 from tests.support import ALL_TARGETS, SERVER_FILES, UNFILTERED, Project
 
 WORDS = st.text("ab \"\\\n\t#/{}[]=,é$@'", max_size=6).filter(lambda text: "${" not in text)
-VALUES = WORDS | st.sampled_from(["${TOKEN}", "x-${OTHER}"])
+REFERENCES = st.sampled_from(["${TOKEN}", "x-${OTHER}"])
+VALUES = WORDS | REFERENCES
 TOOLS = st.lists(st.sampled_from(["read", "write", "drop"]), max_size=2)
 COMMON = {
     "timeout": st.sampled_from([1, 2.5]),
@@ -23,7 +24,8 @@ STDIO = st.fixed_dictionaries(
     {"command": st.sampled_from(["npx", "./run"])},
     optional={
         "args": st.lists(VALUES, max_size=3),
-        "env": st.dictionaries(st.sampled_from(["TOKEN", "B"]), VALUES),
+        # A literal under the name of a secret is refused.
+        "env": st.fixed_dictionaries({}, optional={"TOKEN": REFERENCES, "B": VALUES}),
         **COMMON,
     },
 )
@@ -31,7 +33,7 @@ REMOTE = st.fixed_dictionaries(
     {"url": st.sampled_from(["https://a.example", "https://b.example"])},
     optional={
         "transport": st.sampled_from(["http", "sse"]),
-        "headers": st.dictionaries(st.just("X-Key"), st.sampled_from(["a", "${TOKEN}"])),
+        "headers": st.dictionaries(st.just("X-Team"), st.sampled_from(["a", "${TOKEN}"])),
         **COMMON,
     },
 )
