@@ -121,6 +121,11 @@ class Document:
     def in_project(self) -> bool:
         return is_in_project(self.name)
 
+    @property
+    def repeats_key(self) -> bool:
+        """Of the formats, only JSON lets that pass."""
+        return self.file.format == "json" and jsonc.repeats_key(self.text, self.data)
+
     def holding(self, addresses: Collection[Address]) -> "Document":
         """The file as these claims see it: in YAML, a bare `servers:` is an empty map."""
         if self.file.format != "yaml":

@@ -29,9 +29,9 @@ _FENCED = re.compile(r"^ {0,3}(`{3,}|~{3,}).*?^ {0,3}\1", re.MULTILINE | re.DOTA
 _FIX = "settle that by hand, and run `oma apply`; it settles its own parts"
 
 
-def read_merged(working: Document, owned: FileLedger, past: Past) -> Document:
+def read_merged(working: Document, owned: FileLedger, past: Past, is_on_disk: bool) -> Document:
     """`working` has only its content so far, and `owned` is what any side owns in it."""
-    return _Merge(working, owned, past, past.joins, is_on_disk=True).document()
+    return _Merge(working, owned, past, past.joins, is_on_disk=is_on_disk).document()
 
 
 class _Merge:
@@ -50,9 +50,12 @@ class _Merge:
         self.spellings: dict[KeyPath, str | None] = {}
 
     def document(self) -> Document:
-        # Without a conflict too, git can make a file that cannot be read: one with a key twice.
-        if self.hunks or (not self.parsed(self.text) and self.sides and self.is_gits):
-            return replace(self.result(), content=self.working.content, is_unmerged=True)
+        # Without a conflict too, git can spoil a file, as by giving it a key twice.
+        is_spoilt = not (parsed := self.parsed(self.text)) or parsed.repeats_key
+        if self.hunks or (is_spoilt and self.sides and self.is_gits):
+            merged = self.result()
+            is_unmerged = merged.content != self.working.content
+            return replace(merged, content=self.working.content, is_unmerged=is_unmerged)
         return self.read(self.text)
 
     @cached_property
@@ -71,9 +74,10 @@ class _Merge:
 
     @cached_property
     def join(self) -> Join | None:
-        """The last one at which the file changed."""
-        changes = (j for j in self.joins if self.stored(j.sides[0]) != self.made_by(j))
-        return next(changes, None)
+        """The one that made this text, or else the last one at which the file changed."""
+        changes = [j for j in self.joins if self.stored(j.sides[0]) != self.made_by(j)]
+        exact = [] if self.is_staged else [j for j in changes if self.made_by(j) == self.text]
+        return next(iter(exact or changes), None)
 
     def made_by(self, join: Join) -> str:
         return self.stored(join.since[0] if join.since else ":0")
@@ -100,8 +104,8 @@ class _Merge:
         base = self.sides[0] if self.sides else ""
         left = self.stored("AUTO_MERGE") if self.is_staged else ""
         if left:
-            # Git aligns lines, and not values, so the true sides are better than what stands between
-            # its markers. They only lack what someone has settled since.
+            # Git aligns lines and not values, so the true sides are better than what stands
+            # between its markers. They only lack what someone has settled since.
             edits = zip(self.views(left), self.sides[1:], views, strict=True)
             ours, theirs = (self.merged_text("--theirs", *each) for each in edits)
             return self.merged_file(base, ours, theirs)
@@ -117,8 +121,6 @@ class _Merge:
     def earlier(self, text: str) -> Document:
         """A side may be the unsettled result of an earlier merge, as in a rebase."""
         joins = self.joins[self.joins.index(self.join) + 1 :] if self.join else ()
-        if text == self.text or not (joins or self.is_staged):
-            return self.read(text)
         side = replace(self.working, content=_encoded(text))
         return _Merge(side, self.owned, self.past, joins, is_on_disk=False).document()
 

@@ -172,7 +172,7 @@ class _Search:
             now, self._data[revision, name] = self.workspace.open(name), ABSENT
             content = self.workspace.past.read(revision, self.workspace.project.name(now.path))
             with suppress(Trouble, OSError):
-                was = self.workspace.parse(now, content).data
+                was = self.workspace.parse(now, content, is_on_disk=False).data
                 self._data[revision, name] = ABSENT if content is None else was
         return self._data[revision, name]
 

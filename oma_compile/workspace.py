@@ -245,17 +245,21 @@ class Workspace:
             )
         return document
 
-    def parse(self, like: Document, content: bytes | None) -> Document:
+    def parse(self, like: Document, content: bytes | None, *, is_on_disk: bool = True) -> Document:
         """A file with some content, in which git may have left conflicts."""
         name, path, file = like.name, like.path, like.file
         if like.is_whole or not content:
             return parse_document(name, path, file, content)
         if b"\n=======" not in content:
             with suppress(Trouble):  # raised again below, unless a merge is the cause
-                return parse_document(name, path, file, content)
+                document = parse_document(name, path, file, content)
+                if not (like.in_project and self.past.joins and document.repeats_key):
+                    return document
         from oma_compile.merging import read_merged
 
-        return read_merged(Document(name, path, file, content), self._on_any_side(name), self.past)
+        return read_merged(
+            Document(name, path, file, content), self._on_any_side(name), self.past, is_on_disk
+        )
 
     def _on_any_side(self, name: str) -> FileLedger:
         sides = [side for join in self.past.joins[:JOINS] for side in join.sides]

@@ -161,7 +161,7 @@ def test_a_last_apply_gives_a_fresh_one_and_keeps_every_foreign_byte(
         for note in person.project.root.glob("notes/*"):
             type_in(fresh, int(note.name))
             name, _, added = by_hand(int(note.name))
-            assert added.lstrip("\n") in person.project.read(name)
+            assert added.strip("\n ,") in person.project.read(name)
         fresh.write("oma-config.yaml", person.project.read("oma-config.yaml"))
         fresh.run("apply")
         assert meaning(person.project) == meaning(fresh)

@@ -19,6 +19,7 @@ _COMMENT = r"//[^\r\n]*|/\*[\s\S]*?\*/"
 _COMMENTS = re.compile(rf"{_STRING}|(?P<found>{_COMMENT})|/\*[\s\S]*")
 _TRAILING_COMMAS = re.compile(rf"{_STRING}|[\[{{]\s*,|(?P<found>,)(?=\s*[\]}}])")
 _BAD_NUMBERS = re.compile(rf"{_STRING}|(?P<found>NaN|-?Infinity|\d{{640,}})|\d+")
+_KEYS = re.compile(rf"{_STRING}(\s*:)?|{_COMMENT}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 # The seam of a file that had no root object: the text that was added to give it one.
@@ -48,6 +49,17 @@ def parse(text: str) -> Parsed:
 def reread(text: str) -> dict[str, Any]:
     """Read an edited text with the standard library, which knows nothing of the edit."""
     return _load(text).data
+
+
+def repeats_key(text: str, data: Any) -> bool:
+    """Whether a text has more keys than its data, in which the last of two has won."""
+
+    def keys(value: Any) -> int:
+        if isinstance(value, dict):
+            return len(value) + sum(map(keys, value.values()))
+        return sum(map(keys, value)) if isinstance(value, list) else 0
+
+    return sum(map(bool, _KEYS.findall(text))) > keys(data)
 
 
 def splice(text: str, edits: Sequence[Edit], seams: Seams) -> tuple[str, Seams]:
