@@ -10,7 +10,7 @@ from oma_compile import disk
 from oma_compile.edit import conflicts
 from oma_compile.goal import Aim, Goal, from_stored, to_stored
 from oma_compile.items import find_item
-from oma_compile.ledger import Address, Ledger, Record, fingerprint
+from oma_compile.ledger import HANDED_OVER, Address, Ledger, Record, fingerprint
 from oma_compile.lock import check_format
 from oma_compile.ownership import Ownership
 from oma_compile.plan import Plan
@@ -133,12 +133,23 @@ def _as_found(plan: Plan) -> Goal:
                 )
                 files.setdefault(name, {})[address] = claim
             elif later := plan.goal.files.get(name, {}).get(address):
+                if any(HANDED_OVER in digests for digests in known.fields.values()):
+                    later = replace(later, kind="gap", value=None)  # for the literal to return to
                 files.setdefault(name, {})[address] = later
-    committed = frozenset((plan.ownership.lock.ledger | plan.ownership.recovered).files)
+    in_lock = (plan.ownership.lock.ledger | plan.ownership.recovered).files
+    committed = frozenset(in_lock.keys() - plan.ownership.state.ledger.files.keys())
+    locked = Ledger({name: in_lock[name] for name in in_lock.keys() - committed})
     # A file that has moved is recorded as it was, so that going back leaves it alone.
     places = {file.document.name: file.owned.place for file in plan.files}
     adopted = frozenset(_adopted(plan.ownership.ledger))
-    return Goal(files, committed, places=places, adopted=adopted, approved=plan.approval.before)
+    return Goal(
+        files,
+        committed,
+        places=places,
+        adopted=adopted,
+        approved=plan.approval.before,
+        locked=locked,
+    )
 
 
 def _own_value(now: Any, address: Address, record: Record) -> Any:

@@ -1,7 +1,7 @@
 """What the compiler asks of git."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from oma_schemas.repository import is_repository
@@ -23,22 +23,36 @@ def tracked(repository: Path, folder: Path, files: Iterable[str]) -> set[str]:
     return set(names(run(folder, "ls-files", "-z", "--", *files)))
 
 
-def ignored(repository: Path, paths: Iterable[str], *, or_untracked: bool = False) -> set[str]:
+def ignored(repository: Path, paths: Collection[str], *, or_untracked: bool = False) -> set[str]:
     """Those of some real paths that git ignores and does not track."""
-    inside = [path for path in paths if Path(path).is_relative_to(repository)]
+    found = ignored_below(repository, paths, or_untracked=or_untracked)
+    return {path for path in paths if not found.isdisjoint((Path(path), *Path(path).parents))}
+
+
+def ignored_below(
+    repository: Path, paths: Iterable[str], *, or_untracked: bool = False
+) -> set[Path]:
+    """The ignored files and folders in each of the repository's top folders that has a path."""
+    inside = [Path(path) for path in paths if repository in Path(path).parents]
     if not inside or not is_repository(repository):
         return set()
     # `check-ignore` would stop at the first path in a submodule.
     listing = ("ls-files", "-z", "--others", "--directory")
     which = () if or_untracked else ("--ignored", "--exclude-standard")
-    tops = {Path(path).relative_to(repository).parts[0] for path in inside}
+    tops = {path.relative_to(repository).parts[0] for path in inside}
     try:
-        found = {
-            repository / name for name in names(run(repository, *listing, *which, "--", *tops))
-        }
+        return {repository / name for name in names(run(repository, *listing, *which, "--", *tops))}
     except GitError:
         return set()  # without a git that works, nothing gets committed either
-    return {path for path in inside if not found.isdisjoint((Path(path), *Path(path).parents))}
+
+
+def would_ignore(folder: Path, files: Iterable[str]) -> set[str]:
+    """Those of some files, named from `folder`, that git ignores whether or not they exist."""
+    feed = b"\0".join(map(os.fsencode, files))
+    try:
+        return set(names(git.run(folder, "check-ignore", "-z", "--stdin", feed=feed)))
+    except GitError:
+        return set()  # it also fails to say that there are none
 
 
 def exclude_file(repository: Path) -> Path | None:

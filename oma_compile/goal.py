@@ -7,12 +7,13 @@ from typing import Any
 
 from oma_compile.approve import approved_by
 from oma_compile.compiler import Compiled
-from oma_compile.ledger import Address
+from oma_compile.ledger import Address, FileLedger, Ledger, from_rows, to_rows
 from oma_compile.ownership import Ownership
 from oma_compile.pins import Pins, pin_rows, read_pin
 from oma_compile.place import Desired, address_of, by_file, locate_claims
 from oma_compile.providers.former_defaults import warn_of_former_defaults
 from oma_compile.providers.serena_project import project_file
+from oma_compile.reconcile import Situation, reconcile
 from oma_compile.uncommitted import place_ignored, place_with_machine_values
 from oma_compile.workspace import Workspace
 from oma_schemas.approved import Approved
@@ -34,6 +35,8 @@ class Goal:
     generation: int | None = None  # the one that this returns to
     approved: Approved | None = None
     places: Mapping[str, str] = field(default_factory=dict)  # of whole files, as in their ledgers
+    # What the lock holds for ignored files in which this machine has values of its own.
+    locked: Ledger = field(default_factory=Ledger)
 
 
 Aim = Callable[[Workspace, Ownership], Goal]
@@ -43,7 +46,7 @@ def aim_at(compiled: Compiled, *, sets_up: bool = False) -> Aim:
     """`sets_up` also supplies what a provider gets only once, if that is missing."""
 
     def aim(workspace: Workspace, ownership: Ownership) -> Goal:
-        files, committed = desired_files(compiled, workspace, ownership)
+        files, committed, for_others = desired_files(compiled, workspace, ownership)
         _refuse_owned_sources(compiled, workspace, ownership)
         warn_of_former_defaults(compiled, workspace)
         files |= project_file(compiled, ownership.ledger, workspace, insist=sets_up)
@@ -59,9 +62,26 @@ def aim_at(compiled: Compiled, *, sets_up: bool = False) -> Aim:
         places = {n: workspace.place(n) for n, claims in files.items() if Address(WHOLE) in claims}
         _refuse_file_for_folder(places, ownership, workspace)
         approved = approved_by(compiled)
-        return Goal(files, committed, pins, local_pins, approved=approved, places=places)
+        goal = Goal(files, committed, pins, local_pins, approved=approved, places=places)
+        return replace(goal, locked=_locked(for_others, ownership.lock.ledger))
 
     return aim
+
+
+def _locked(files: Mapping[str, Desired], lock: Ledger) -> Ledger:
+    """The lock's lines for some files, as a machine without values of its own would leave them."""
+    ledgers = {}
+    for name, claims in files.items():
+        desired = {address: claim for address, claim in claims.items() if claim.kind != "gap"}
+        fresh = reconcile(Situation(name, {}, desired))
+        known = lock.files.get(name, FileLedger(created=True, parents=frozenset(fresh.parents)))
+        records = {
+            address: replace(known.records.get(address, record), fields=record.fields)
+            for address, record in fresh.records.items()
+        }
+        if records:
+            ledgers[name] = replace(known, records=records)
+    return Ledger(ledgers)
 
 
 def _refuse_owned_sources(compiled: Compiled, workspace: Workspace, ownership: Ownership) -> None:
@@ -89,18 +109,18 @@ def _refuse_file_for_folder(
 
 def desired_files(
     compiled: Compiled, workspace: Workspace, ownership: Ownership | None = None
-) -> tuple[dict[str, Desired], frozenset[str]]:
-    """What each file should hold, and which of the files are committed."""
+) -> tuple[dict[str, Desired], frozenset[str], dict[str, Desired]]:
+    """What each file should hold, which are committed, and what others get in ignored ones."""
     owned = ownership.ledger.files if ownership else {}
     resources, problems = compiled.resources, workspace.problems
     if resources.committed:
         workspace = workspace.as_cloned()
     elif resources.scope == "project":
-        return place_ignored(compiled, workspace, owned), frozenset()
+        return place_ignored(compiled, workspace, owned), frozenset(), {}
     if compiled.shared:
         return place_with_machine_values(compiled, compiled.shared, workspace, owned)
     files = by_file(locate_claims(compiled, workspace, owned, problems), compiled, problems)
-    return files, frozenset(files if resources.committed else ())
+    return files, frozenset(files if resources.committed else ()), {}
 
 
 def to_stored(goal: Goal) -> dict[str, Any]:
@@ -109,6 +129,7 @@ def to_stored(goal: Goal) -> dict[str, Any]:
         "claims": list(_claim_rows(goal)),
         "places": {name: place for name, place in goal.places.items() if place},
         "committed": sorted(goal.committed),
+        "locked": list(to_rows(goal.locked)),
         "approved": goal.approved and goal.approved.to_json(),
         "pins": None if goal.pins is None else list(pin_rows(goal.pins)),
         "local_pins": None if goal.local_pins is None else list(pin_rows(goal.local_pins)),
@@ -187,4 +208,4 @@ def from_stored(stored: Any, workspace: Workspace) -> Goal:
         approved = approved._replace(config=str(project.config), identity=own)
     committed = frozenset(stored["committed"])
     goal = Goal(files, committed, pins, local_pins, adopted=frozenset(adopted), approved=approved)
-    return replace(goal, places=dict(stored["places"]))
+    return replace(goal, places=dict(stored["places"]), locked=from_rows(stored.get("locked", ())))

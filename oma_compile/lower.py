@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from oma_compile.values import leaves, overlaid
 from oma_schemas.claims import Claim
 from oma_schemas.diagnostics import Diagnostics
-from oma_schemas.files import NativeFile
-from oma_schemas.resources import Native, Process, Resources, Server, Settings
+from oma_schemas.files import WHOLE, NativeFile
+from oma_schemas.resources import Native, Process, Resources, Scope, Server, Settings
 from oma_schemas.template import Template
 from oma_schemas.tree import KeyPath, Node, dotted
 from oma_targets import TARGETS, launches
@@ -38,7 +38,8 @@ def lower(
             server = with_more_args(server, name)
             needs_cmd = on_windows and target.servers.needs_cmd
             own = _through_cmd(server, target, problems) if needs_cmd else server
-            yield (claim := _server_claim(target, server, own, resources, problems))
+            claim = _server_claim(target, server, own, resources, problems)
+            yield from _relayed(claim, target, resources.scope)
             if claim.kind != "gap" and (server.deny or server.allow is not None):
                 filtered.append(server)
         table = target.servers
@@ -133,6 +134,26 @@ def _server_claim(
         resource=server.title,
         unfiltered=unfiltered,
     )
+
+
+def _relayed(claim: Claim, target: Target, scope: Scope) -> Iterator[Claim]:
+    """Yield a server's claim as it is written, and those for the script that it goes through."""
+    relay = target.servers.relay
+    entry = relay.wrap(claim.value, scope) if claim.kind == "entry" else claim.value
+    if entry == claim.value:
+        yield claim
+        return
+    yield replace(claim, value=entry)
+    for need in relay.settings(entry):
+        yield Claim(
+            target.name,
+            need.file or target.settings,
+            "item" if need.kind == "item" else "key",
+            need.path or WHOLE,
+            need.value,
+            claim.origin,
+            resource=claim.resource,
+        )
 
 
 def _filter_claims(

@@ -191,6 +191,7 @@ def joined(claims: list[Claim]) -> Iterator[Claim]:
             continue
         text = texts[claim.file, claim.path]
         if claim.path == WHOLE:
-            sign = "//" if (claim.file.project or claim.file.user)[0].endswith(".ts") else "#"
+            name = (claim.file.project or claim.file.user)[0]
+            sign = "//" if name.endswith((".ts", ".cjs")) else "#"
             text = f"{sign} {HEADER}\n{text}\n"
         yield replace(claim, value=text, is_line=False)

@@ -7,7 +7,6 @@ from typing import Any
 
 from oma_compile.compiler import Compiled
 from oma_compile.document import Document
-from oma_compile.hidden import warn_of_hidden
 from oma_compile.instructions import route_instructions
 from oma_compile.ledger import KEYED, Address, FileLedger
 from oma_compile.lower import SettingsView, lower
@@ -49,7 +48,6 @@ def locate_claims(
     claims += lower_hooks(hooked, os, settings_of, is_nested, problems)
     claims += [*protections.claims, *hiding_claims(resources), *lower_switches(resources, problems)]
     claims = filters_last(claims)
-    warn_of_hidden(claims, resources.scope, workspace, problems)
     blocks, rules = route_instructions(
         resources, compiled.sources, settings_of, workspace, problems
     )

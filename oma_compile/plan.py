@@ -16,10 +16,12 @@ from oma_compile.document import Document
 from oma_compile.edit.edits import Put
 from oma_compile.goal import Aim, Goal, desired_files
 from oma_compile.ledger import Address, FileLedger, Ledger
+from oma_compile.literals import Literal, give_back, is_new_to_git, replaced_literals
 from oma_compile.ownership import Ownership
 from oma_compile.place import Desired
 from oma_compile.profiles import beside_other_configs, other_profiles
 from oma_compile.reconcile import Outcome, Overwrite, Situation, reconcile
+from oma_compile.released import unwrap_released
 from oma_compile.render import Hints, check_schema, lost_comments, splice
 from oma_compile.shadows import check_shadows
 from oma_compile.state import Displaced
@@ -168,7 +170,7 @@ def make_plan(
                 document.data,
                 _without_gaps(claims),
                 ours,
-                {address: _value_of(each, document) for address, each in displaced.items()},
+                {a: _value_of(each, document) for a, each in displaced.items() if not each.record},
                 ownership.shared(document.name),
                 options.force,
                 goal.going_back,
@@ -186,7 +188,9 @@ def make_plan(
                 paired_lists=document.file.paired_lists,
             )
             place = workspace.place(document.name) if document.is_whole else ""
-            files.append(_plan_file(document, situation, displaced, place, problems))
+            files.append(
+                _plan_file(document, situation, displaced, place, ownership.ledger, problems)
+            )
             _guard_secrets(files[-1], keys, options, problems)
         except Trouble as failure:
             problems.add(*failure.diagnostics)
@@ -225,6 +229,7 @@ def _plan_file(
     situation: Situation,
     displaced: Mapping[Address, Displaced],
     place: str,
+    ledger: Ledger,
     problems: Diagnostics,
 ) -> FilePlan:
     outcome, owned = reconcile(situation), situation.owned
@@ -237,10 +242,16 @@ def _plan_file(
         )
 
     replaced = {o.address: _displace(o, document) for o in outcome.overwrites if o.was_foreign}
+    literals = _keep_literals(document, situation, outcome, displaced, replaced)
+    unwrap_released(situation, outcome, ledger)
     hints = Hints(
         lists={address.path for address in (*owned.records, *situation.desired) if address.item},
         whole={address.path: None for address in replaced}
-        | {address.path: displaced[address].spelling for address in outcome.restored},
+        | {
+            address.path: displaced[address].spelling
+            for address in outcome.restored
+            if same(lookup(outcome.data, address.path), _value_of(displaced[address], document))
+        },
     )
     text, seams = splice(document, outcome.data, hints, owned.seams)
     protects = any(claim.protects for claim in situation.desired.values())
@@ -277,10 +288,38 @@ def _plan_file(
         outcome,
         text=None if is_gone else text,
         ledger=FileLedger(outcome.records, created, frozenset(outcome.parents), seams, place),
-        displaced=still_kept | replaced,
+        displaced=still_kept | literals | replaced,
         backups=tuple(backups),
         executable=_makes_executable(document, situation, outcome),
     )
+
+
+def _keep_literals(
+    document: Document,
+    situation: Situation,
+    outcome: Outcome,
+    displaced: Mapping[Address, Displaced],
+    replaced: Collection[Address],
+) -> dict[Address, Displaced]:
+    """Return the entries whose secrets this plan replaces. Going back, give earlier ones back."""
+    held = {a: Literal(_value_of(d, document), d.record) for a, d in displaced.items() if d.record}
+    if situation.going_back:
+        give_back(
+            held, situation, outcome, lambda a: is_new_to_git(document.path, displaced[a].spelling)
+        )
+    kept = {}
+    # An address has room for one value, so any other goes among the overwritten ones.
+    spare = {address: held[address] for address in replaced if address in held}
+    for address, literal in replaced_literals(situation, outcome):
+        if address in situation.displaced:
+            spare[address] = literal
+            continue
+        if address in held and not same(held[address].value, literal.value):
+            spare[address] = held[address]
+        entry = _displace(Overwrite(address, literal.value, was_foreign=True), document)
+        kept[address] = replace(entry, record=literal.record)
+    outcome.overwrites += [Overwrite(a, each.value, was_foreign=False) for a, each in spare.items()]
+    return kept
 
 
 def _makes_executable(document: Document, situation: Situation, outcome: Outcome) -> bool:
@@ -328,6 +367,7 @@ def _ledgers(
 
     def part(is_committed: bool, created: frozenset[str]) -> Ledger:
         own = {n: file for n, file in owning.items() if (n in goal.committed) == is_committed}
+        own |= goal.locked.files if is_committed else {}
         needed = {str(folder) for name in own for folder in PurePosixPath(name).parents[:-1]}
         return Ledger(own, frozenset(n for n in needed if n in created or not workspace.exists(n)))
 

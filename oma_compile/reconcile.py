@@ -307,7 +307,7 @@ class _Planner:
                 at = claim.source(step.field)
                 self.conflict(claim.target, claim.path + step.field, step.before, step.after, at)
             return
-        if clashes or (handed and self.given.force):
+        if clashes:
             self.out.overwrites.append(Overwrite(address, now, was_foreign=False))
         if steps:
             self.put(address, merged)

@@ -8,7 +8,7 @@ from dataclasses import asdict, field
 from pathlib import Path
 
 from oma_compile import disk
-from oma_compile.ledger import Address, BadRow, Ledger, from_rows, to_rows
+from oma_compile.ledger import Address, BadRow, FileLedger, Ledger, Record, from_rows, to_rows
 from oma_compile.lock import check_format
 from oma_compile.pins import Pins, pin_rows, read_pin
 from oma_schemas.diagnostics import Trouble, trouble
@@ -30,6 +30,7 @@ class Displaced:
     snippet: str  # a file in the value's own format, with the value under the key `value`
     spelling: str | None
     is_evicted: bool = False  # a provider removed it; such a value is stored in the project
+    record: Record | None = None  # for an entry with a literal secret: see `literals`
 
 
 @frozen
@@ -105,6 +106,7 @@ def render_state(state: State) -> bytes | None:
             "snippet": kept.snippet,
             "spelling": kept.spelling,
         }
+        | ({"owned": _record_rows(name, address, kept.record)} if kept.record else {})
         for name, values in sorted(state.displaced.items())
         for address, kept in values.items()
     ]
@@ -124,14 +126,20 @@ def render_state(state: State) -> bytes | None:
     return json.dumps(stored).encode() + b"\n"
 
 
+def _record_rows(name: str, address: Address, record: Record) -> list[object]:
+    return list(to_rows(Ledger({name: FileLedger({address: record})})))
+
+
 def parse_state(content: bytes, name: str) -> State:
     try:
         stored = json.loads(content)
         check_format(stored, FORMAT, Source(name))
         displaced: dict[str, dict[Address, Displaced]] = {}
         for row in stored["displaced"]:
-            kept = Displaced(str(row["snippet"]), row["spelling"])
-            displaced.setdefault(row["file"], {})[Address(tuple(row["path"]))] = kept
+            address, owned = Address(tuple(row["path"])), from_rows(row.get("owned", ())).files
+            record = owned[row["file"]].records[address] if owned else None
+            kept = Displaced(str(row["snippet"]), row["spelling"], record=record)
+            displaced.setdefault(row["file"], {})[address] = kept
         intent = None if stored["intent"] is None else from_rows(stored["intent"])
         generations = tuple(Generation(**each) for each in stored["history"]["generations"])
         return State(

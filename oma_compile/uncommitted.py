@@ -1,7 +1,8 @@
 """Keep one machine's values out of committed files.
 
 The config is placed twice, with and without this machine's overlays and local file. The second
-result is committed. Each difference goes to the agent's own uncommitted file, or is an error.
+result is committed. A difference stays in a file that git ignores, goes to the agent's own
+uncommitted file, or is an error.
 """
 
 from collections.abc import Iterable
@@ -30,6 +31,7 @@ from oma_compile.workspace import (
 )
 from oma_schemas.claims import Claim
 from oma_schemas.diagnostics import Diagnostics
+from oma_schemas.files import WHOLE
 from oma_schemas.tree import Node, Source
 from oma_targets import TARGETS
 from oma_targets.holding import GUARD_RULES
@@ -39,7 +41,8 @@ _FIX = "set `generated: ignored` or `scope: user`, or move it out of the overlay
 
 def place_with_machine_values(
     compiled: Compiled, shared: Compiled, workspace: Workspace, owned: Owned
-) -> tuple[dict[str, Desired], frozenset[str]]:
+) -> tuple[dict[str, Desired], frozenset[str], dict[str, Desired]]:
+    """Return each file's claims, the committed files, and what others get in the ignored ones."""
     problems = workspace.problems
     here = locate_claims(compiled, workspace, owned, problems)
     by_file(here, compiled, problems)  # for its errors
@@ -48,11 +51,22 @@ def place_with_machine_values(
     problems.add(*aside.errors)
 
     before, after = _indexed(everywhere), _indexed(here)
+    differing = {
+        key: after.get(key) or before[key]
+        for key in {**before, **after}
+        if not (key in before and key in after and same(before[key][1].value, after[key][1].value))
+    }
+    ignored = _ignored(differing.values(), workspace)
+    in_ignored = {(c.target, c.resource) for doc, c in differing.values() if doc.name in ignored}
     private: Placed = []
     refused: dict[tuple[str, Source], list[str]] = {}
-    for key in {**before, **after}:
-        (document, claim), old, new = after.get(key) or before[key], before.get(key), after.get(key)
-        if old and new and same(old[1].value, new[1].value):
+    for key, (document, claim) in differing.items():
+        old, new = before.get(key), after.get(key)
+        if document.name in ignored:
+            continue
+        is_script = claim.resource.startswith("mcp.") and claim.path == WHOLE
+        if is_script and (claim.target, claim.resource) in in_ignored:
+            private += [] if old else [(document, claim)]
             continue
         if claim.file == HOOK_RUNNER:
             continue  # A machine that applied a hook of its own has oma.
@@ -79,12 +93,23 @@ def place_with_machine_values(
             _FIX,
         )
     private += _kept_from_git(private, compiled.tree, workspace)
+    for_others = by_file([each for each in everywhere if each[0].name in ignored], shared, aside)
+    everywhere = [each for each in everywhere if each[0].name not in ignored]
+    private += [each for each in here if each[0].name in ignored]
     committed = frozenset(document.name for document, _ in everywhere)
     for document, claim in private:
         if document.name in committed:
             message = f"{claim.resource} depends on this machine, but {document.name} is committed"
             problems.error(message, claim.source(), _FIX)
-    return by_file(everywhere + private, compiled, problems), committed
+    return by_file(everywhere + private, compiled, problems), committed, for_others
+
+
+def _ignored(placed: Iterable[tuple[Document, Claim]], workspace: Workspace) -> set[str]:
+    """The files of some claims that no commit will hold, so that any value may go there."""
+    names = {
+        document.name for document, claim in placed if document.in_project and claim.path != WHOLE
+    }
+    return git.would_ignore(workspace.project.root, names) if names else set()
 
 
 def place_ignored(compiled: Compiled, workspace: Workspace, owned: Owned) -> dict[str, Desired]:

@@ -2,11 +2,13 @@
 
 import subprocess
 import tomllib
+from dataclasses import replace
 
 import pytest
 from ruamel.yaml import YAML
 
-from oma_targets import TARGETS
+from oma_targets import TARGETS, gemini
+from oma_targets.target import Setting
 from scripts import install_agents
 from tests.support import FAKE_KEY, one_server
 
@@ -123,26 +125,37 @@ def test_a_filter_and_a_permission_both_hold_in_opencode(project, tools, rules, 
     assert list(project.data("opencode.json")["permission"].items()) == expected
 
 
-def test_geminis_dotenv_keeps_the_users_lines_and_shows_none_of_their_secrets(project, user):
+def test_geminis_variables_need_no_dotenv(project):
+    project.write(".gitignore", ".env\n")
+    assert (
+        project.apply(targets=["gemini"], env={"A": "'`", "B": "x\nC=1"}).err.count("warning") == 0
+    )
+    assert list(project.root.rglob(".env")) == []
+
+
+def test_the_dotenv_block_of_an_earlier_release_goes(project, monkeypatch):
     original = f"GEMINI_API_KEY={FAKE_KEY}\n"
     project.write(".gemini/.env", original)
-    user.write(".gemini/.env", original)
-    project.configure(targets=["gemini"], env={"A": "it's", "B": "'`", "C": "x\nD=1"})
+    with monkeypatch.context() as earlier:
+        line = Setting("line", ("env",), "A='b'", gemini.DOTENV)
+        earlier.setattr(
+            "oma_compile.lower_controls.TARGETS",
+            {"gemini": replace(gemini.GEMINI, env=lambda *_: [line])},
+        )
+        project.apply(targets=["gemini"], env={"A": "b"})
+    assert "A='b'" in project.read(".gemini/.env")
 
-    shown = project.run("apply", "--diff").text
+    assert FAKE_KEY not in project.run("apply", "--diff").text
 
-    assert FAKE_KEY not in shown
-    assert "stops Gemini CLI" not in shown
-    assert [f"env.{name} is left out" in shown for name in "ABC"] == [False, True, True]
-    assert "\nA=`it's`\n" in project.read(".gemini/.env")
-    project.run("destroy")
     assert project.read(".gemini/.env") == original
 
 
-def test_a_dotenv_that_hides_the_users_own_is_a_warning_on_each_machine(project, user):
-    assert "stops" not in project.apply(targets=["gemini"], env={"A": "b"}).err
-    user.write(".gemini/.env", "GEMINI_API_KEY=x\n")
-    assert "stops Gemini CLI from reading ~/.gemini/.env" in project.run("plan").err
+@pytest.mark.parametrize("target", ["gemini", "opencode"])
+def test_one_reference_can_take_the_place_of_another(project, target):
+    """What oma writes for a reference is never taken for a literal secret."""
+    for name in ("FIRST_TOKEN", "SECOND_TOKEN"):
+        project.apply(**one_server([target], env={"API_TOKEN": f"${{{name}}}"}))
+    assert "SECOND_TOKEN" in str(project.servers(target)["db"])
 
 
 def test_a_value_stays_text_in_pis_shell_prefix(project):

@@ -158,7 +158,9 @@ def test_every_target_gets_both_kinds_of_server_and_import_reads_them_back(proje
     keys = config({"env": "K", "vault": "api"}, [target], local=local, remote=REMOTE)
     project.configure(scope=scope, **keys)
     changes = project.run("apply", "--json").json["changes"]
-    entries = {change["path"][-1]: json.dumps(change["after"]) for change in changes}
+    entries = {
+        change["path"][-1]: json.dumps(change["after"]) for change in changes if change["path"]
+    }
     assert '"--env", "T=@{credentials.api}", "--env", "P=@{P}", "--env", "L=1"' in entries["local"]
     assert '"--header", "Authorization=Bearer @{credentials.api}"' in entries["remote"]
 
@@ -194,7 +196,7 @@ def test_each_agent_is_told_to_pass_on_what_it_would_hide(project):
     project.apply(**config({"env": "API_TOKEN", "vault": "api"}, targets, db=reporter()))
     forwarded = set(project.servers("codex")["db"]["env_vars"])
     assert {"API_TOKEN", "OMA_STATE_HOME", "DBUS_SESSION_BUS_ADDRESS"} <= forwarded
-    assert project.servers("gemini")["db"]["env"] == {"API_TOKEN": "${API_TOKEN}"}
+    assert project.servers("gemini")["db"]["env"] == {"OMA_COPY_API_TOKEN": "${API_TOKEN}"}
     # pi would fail the server whenever the key is only in the keychain.
     assert "env" not in project.data(".pi/mcp.json")["mcpServers"]["db"]
 

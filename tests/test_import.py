@@ -97,8 +97,11 @@ def test_agents_that_agree_become_one_server(project):
                 deny: [drop]
               targets: [codex]
         """)
+    assert project.run("apply", "--json").actions == [
+        ("create", ".opencode/plugins/oma-values.ts", ""),
+        ("update", "opencode.json", "mcp.db.environment.T"),
+    ]
     assert is_settled(project)
-    project.run("apply")
     project.run("destroy")
     assert natives.items() <= project.snapshot().items()
 
@@ -214,7 +217,8 @@ def test_tool_filters_come_from_the_settings_and_outlive_a_destroy(project):
 def test_a_respelling_is_an_update(project):
     have(project, "gemini", db={"httpUrl": "https://db.example/mcp", "headers": {"K": "$K"}})
     project.run("import")
-    assert {action for action, _, _ in project.run("apply", "--json").actions} == {"update"}
+    actions = project.run("apply", "--json").actions
+    assert {action for action, _, path in actions if path.startswith("mcpServers")} == {"update"}
     project.run("destroy")
     assert project.servers("gemini")["db"] == {
         "type": "http",

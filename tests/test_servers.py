@@ -13,8 +13,19 @@ def test_a_remote_server_has_each_agents_own_keys(project):
     assert {target: project.servers(target)["db"] for target in ALL_TARGETS} == {
         "claude": {"type": "http", "url": url, "headers": shell},
         "codex": {"url": url, "http_headers": {"X-Team": "a"}, "env_http_headers": {"X-Key": "K"}},
-        "opencode": {"type": "remote", "url": url, "headers": {"X-Key": "{env:K}", "X-Team": "a"}},
-        "gemini": {"type": "http", "url": url, "headers": shell},
+        "opencode": {
+            "type": "remote",
+            "url": url,
+            "headers": {"X-Key": "{oma-env:K}", "X-Team": "a"},
+        },
+        "gemini": {
+            "command": "node",
+            "args": [
+                *(".gemini/oma-values.cjs", "--url", url, "--type", "http"),
+                *("--header", "X-Key=@{K}", "--header", "X-Team=a"),
+            ],
+            "env": {"NODE_USE_ENV_PROXY": "1", "OMA_COPY_K": "${K}"},
+        },
         "qwen": {"httpUrl": url, "headers": shell},
         "cursor": {"url": url, "headers": editor},
         "vscode": {"type": "http", "url": url, "headers": editor},

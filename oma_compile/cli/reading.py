@@ -117,7 +117,7 @@ def run_why(session: Session, name: str) -> int:
 
 def _placed(session: Session) -> tuple[Compiled, dict[str, Desired]]:
     compiled, workspace = session.compile(), session.workspace()
-    files, _ = desired_files(compiled, workspace, Ownership.read(workspace))
+    files, *_ = desired_files(compiled, workspace, Ownership.read(workspace))
     session.stop_on_error()
     return compiled, files
 

@@ -88,7 +88,7 @@ class Loader:
         shared_pins, below = dict(walk.pins), set(range(len(walk.trees)))
         shared_files = set(walk.done)
         own_files: frozenset[str] = frozenset()
-        has_local = host is not None and project.local.exists()
+        has_local = host is not None and reader.exists(project.local)
         if has_local:
             name = reader.admit_local_file()
             reader.confine(project.local, Source(name))

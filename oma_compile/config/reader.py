@@ -117,6 +117,9 @@ class Reader:
             "may reach further",
         )
 
+    def exists(self, path: Path) -> bool:
+        return path.exists() or disk.real(path) in self._drafts
+
     def read_bytes(self, path: Path, name: str) -> bytes | None:
         self.paths.add(path)
         return disk.read(path, name, SOURCE_LIMIT)

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -72,6 +73,13 @@ class Drafter:
         drafter.files = files
         return drafter
 
+    def into(self, main: SourceFile) -> "Drafter":
+        """A drafter that goes on from these drafts, with another file for what is new."""
+        drafter = copy(self)
+        drafter.files = {main.path: main, **self.files}
+        drafter.main = drafter.files[main.path]
+        return drafter
+
     def add(self, edit: Addition, own: _Changes) -> None:
         if (found := self.main.tree.find(*edit.path)) and found.items:
             own.others.append(Append(edit.path, edit.value))
@@ -99,7 +107,10 @@ class Drafter:
         """The file that defines a value and the path in it, unless the file is not ours to edit."""
         name = node.place.file
         path = disk.real(self.project.root / name)
-        if path != self.main.path and (path not in self.sources or name.endswith((".json", ".md"))):
+        # The local file overrides the others, so that nothing meant for it lands in one of them.
+        is_local = self.main.path == disk.real(self.project.local)
+        is_editable = path in self.sources and not name.endswith((".json", ".md")) and not is_local
+        if path != self.main.path and not is_editable:
             return None
         file = self.open(name, path)
         found = [at for at, each in _nodes(file.tree, ()) if each.key and each.key == node.key]

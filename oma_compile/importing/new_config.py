@@ -25,7 +25,7 @@ def finish(judge: Judge, compiler: Compiler) -> Settlement:
         return disk.real(path) in owned
 
     edits, skipped = [], []
-    for role, name in providers_in_use(survey.compiled.resources.servers).items():
+    for role, name in providers_in_use(survey.common.resources.servers).items():
         edit = Assignment(("providers", role), name, tree)
         # A provider may bring more than the server that gave it away.
         if _claimed(replace(judge, basis=[edit]).baseline.after) == _claimed(survey):

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from oma_compile import disk
+from oma_compile import disk, git
 from oma_compile.compiler import Compiled
 from oma_compile.config.find import Project
 from oma_compile.importing import new_config, ruler, rulesync
@@ -12,6 +13,7 @@ from oma_compile.importing.draft import Drafter
 from oma_compile.importing.peer import Peer
 from oma_compile.importing.permissions import withheld_from_newcomers
 from oma_compile.importing.presence import present_agents
+from oma_compile.importing.private import CloneWorkspace, IgnoredFiles
 from oma_compile.importing.proposal import Assignment, Edit, Proposal, Skipped, Spot
 from oma_compile.importing.request import Request
 from oma_compile.importing.settle import Compile, Compiler, Judge, Settlement, gather, settle
@@ -80,7 +82,7 @@ def prepare(project: Project, host: Host, compiler: Compiler, options: Options) 
     basis: list[Edit] = [*_new_targets(survey, request, main)]
     basis += withheld_from_newcomers(survey, request)
     judge = Judge(survey, Drafter(survey.compiled, main), compile, basis)
-    settlement, judge = settle(judge, request)
+    settlement, judge = _settle_each_layer(judge, request)
     if is_new:
         settlement = settlement.then(new_config.finish(judge, compiler))
     taken = {place for each in settlement.proposals for place in each.origins.items()}
@@ -89,8 +91,41 @@ def prepare(project: Project, host: Host, compiler: Compiler, options: Options) 
 
     texts = {} if is_new and not request.targets else settlement.texts
     writes = [judge.drafter.files[path].write(text) for path, text in texts.items()]
-    changed = tuple(write for write in writes if write.after != write.before)
+    local = disk.real(project.local)
+    changed = tuple(replace(w, private=w.path == local) for w in writes if w.after != w.before)
     return Import(main.name, is_new, tuple(basis), settlement, changed, _ledgers(settlement))
+
+
+def _settle_each_layer(judge: Judge, request: Request) -> tuple[Settlement, Judge]:
+    """Import what a clone has into the config, and then the ignored files into the local file."""
+    survey, main = judge.before, judge.drafter.main
+    real, project = survey.workspace, survey.workspace.project
+    ignored = IgnoredFiles(real, _readable(survey, request))
+    if not ignored.paths:
+        return settle(judge, request, list)
+
+    def seen_in(workspace: Workspace, old: Survey, *, is_local: bool = False) -> Survey:
+        return replace(Survey.take(old.compiled, workspace, old.amendments), is_local=is_local)
+
+    in_clone = seen_in(CloneWorkspace(real, real.problems, ignored), survey)
+    shared, judge = settle(replace(judge, before=in_clone), request, ignored.shared)
+
+    file = SourceFile.read(project.name(project.local), disk.real(project.local))
+    is_tracked = git.tracked(project.repository, project.local.parent, [project.local.name])
+    select = partial(ignored.local, obstacle=f"tracks {file.name}" if is_tracked else "")
+    before = seen_in(real, judge.before, is_local=True)
+    local, judge = settle(Judge(before, judge.drafter.into(file), judge.compile), request, select)
+    last = Judge(replace(judge.before, is_local=False), judge.drafter.into(main), judge.compile)
+    return shared.then(local), last
+
+
+def _readable(survey: Survey, request: Request) -> Iterator[str]:
+    """Yield the project's files and folders that an import may read."""
+    if survey.scope == "project":
+        for target in (TARGETS[name] for name in request.targets):
+            yield from (name for file in (*target.files, *target.folders) for name in file.project)
+        yield from (PEERS[peer.name].FOLDER for peer in request.peers)
+        yield from (server.file for peer in request.peers for server in peer.servers)
 
 
 def _without_idle(survey: Survey, request: Request) -> tuple[Request, list[Skipped]]:

@@ -102,6 +102,7 @@ class Proposal:
     exports: tuple[Export, ...] = ()
     disagreements: tuple[Disagreement, ...] = ()
     advice: tuple[Diagnostic, ...] = ()
+    is_local: bool = False  # it goes to the local file
 
 
 Finding = Proposal | Skipped

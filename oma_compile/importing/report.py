@@ -28,8 +28,11 @@ class _Row(NamedTuple):
     origins: tuple[str, ...]
 
 
-def _rows(result: Import) -> Iterator[_Row]:
+def _rows(result: Import, is_local: bool | None = None) -> Iterator[_Row]:
+    """Yield the changes: all, or those of the local file or of the config."""
     for proposal in (Proposal((), {}, result.basis), *result.settlement.proposals):
+        if is_local not in (None, proposal.is_local):
+            continue
         origins = tuple(proposal.origins)
         for edit in proposal.edits:
             if isinstance(edit, Rewrite):
@@ -55,11 +58,11 @@ def import_lines(result: Import, home: str) -> Iterator[Line]:
         yield [(secrets.mask_issued(tidy(text, home)), style) for text, style in line]
 
 
-def _lines(result: Import) -> Iterator[Line]:
-    rows = list({row.path: row for row in _rows(result)}.values())
+def _changes(title: str, found: Iterable[_Row]) -> Iterator[Line]:
+    rows = list({row.path: row for row in found}.values())
     width = min(max([28, *(len(dotted(row.path)) for row in rows)]), 60)
     if rows:
-        yield plain(result.config + (" (new)" if result.is_new else ""), "bold")
+        yield plain(title, "bold")
     for action, path, origins in rows:
         sign, style = _SIGNS[action]
         remark = f"from {', '.join(origins)}" if origins else ""
@@ -73,6 +76,14 @@ def _lines(result: Import) -> Iterator[Line]:
             (remark, "dim"),
         ]
     yield from [plain("")] if rows else []
+
+
+def _lines(result: Import) -> Iterator[Line]:
+    title = result.config + (" (new)" if result.is_new else "")
+    yield from _changes(title, _rows(result, is_local=False))
+    project = result.settlement.after.workspace.project
+    title = f"{project.name(project.local)} (git ignores where these come from)"
+    yield from _changes(title, _rows(result, is_local=True))
 
     settlement = result.settlement
     disagreements = [each for proposal in settlement.proposals for each in proposal.disagreements]

@@ -30,7 +30,7 @@ from oma_compile.values import ABSENT, digest, leaves, lookup, same
 from oma_schemas import secrets
 from oma_schemas.diagnostics import Diagnostic
 from oma_schemas.frozen import frozen
-from oma_schemas.resources import Server
+from oma_schemas.resources import Scope, Server
 from oma_schemas.tree import KeyPath, Source, dotted
 from oma_targets import TARGETS
 from oma_targets.parts import COMMAND, TRANSPORT, Parts
@@ -136,7 +136,10 @@ class _Importer:
         if not self.server:
             parts = unite.shared(versions, self.speller)
             return unite.preferred(parts, chosen) if chosen else parts
-        parts = bare_parts(self.server)
+        parts, compiled = bare_parts(self.server), self.survey.compiled
+        is_shared = self.speller.name in (compiled.shared or compiled).config.mcp.servers
+        if self.survey.is_local and is_shared and compiled.resources.committed:
+            return parts  # the other agents' files are committed, so only `native` may differ
         if chosen:
             return unite.preferred(parts, chosen)
         # An entry that was never oma's changes the server for all only if no other agent has it.
@@ -182,7 +185,9 @@ class _Importer:
         else:
             edits.append(Assignment(self.path, nested(fields), tree))
         present = [member for member in members if member.version.entry is not None]
-        records: dict[Spot, Record | None] = {m.version.spot: _record(m) for m in present}
+        records: dict[Spot, Record | None] = {
+            m.version.spot: _record(m, self.survey.scope) for m in present
+        }
         records |= {spot: None for spot in left.values() if self.survey.record(spot)}
         records |= dict.fromkeys(self.lifted_rules(agents))
         return Proposal(
@@ -295,13 +300,14 @@ def _credential_name(variable: str, declared: Mapping[str, str | None]) -> str:
     return name
 
 
-def _record(member: _Member) -> Record:
+def _record(member: _Member, scope: Scope) -> Record:
     """Own the entry as it is now, so that whatever differs from the config is an update."""
     version, entry = member.version, member.version.entry or {}
     old = version.record.fields if version.record else {}
+    spellings = (member.entry, version.target.servers.relay.wrap(member.entry, scope))
     fields = {}
     for path, value in leaves(entry):
-        is_wanted = same(lookup(member.entry, path), value)
+        is_wanted = any(same(lookup(each, path), value) for each in spellings)
         # An empty list is owned all the same: if it were not, filling it would be a conflict.
         says_nothing = is_idle(version.target.servers, path[0], entry[path[0]]) and value != []
         if path in version.withheld or (says_nothing and not is_wanted and path not in old):

@@ -21,6 +21,7 @@ from oma_compile.importing import (
     variables,
 )
 from oma_compile.importing.draft import Drafter
+from oma_compile.importing.private import reopened
 from oma_compile.importing.proposal import Assignment, Edit, Finding, Proposal, Skipped, Spot
 from oma_compile.importing.request import Request
 from oma_compile.importing.survey import Survey
@@ -29,7 +30,6 @@ from oma_compile.importing.versions import read_bare
 from oma_compile.ledger import Record
 from oma_compile.render import check_schema
 from oma_compile.values import same
-from oma_compile.workspace import Workspace
 from oma_schemas.claims import Claim
 from oma_schemas.credentials import Sources
 from oma_schemas.diagnostics import Diagnostics, Trouble, trouble
@@ -41,6 +41,7 @@ from oma_targets.reading import is_idle
 from oma_targets.target import Unsupported
 
 Kind = Callable[[Survey, Request], Iterable[Finding]]
+Select = Callable[[Sequence[Finding]], Iterable[Finding]]
 
 # One module for each kind of resource. A stage sees the config that those before it drafted, so a
 # server's filter is not also taken for a permission, nor a command for a skill.
@@ -87,13 +88,13 @@ def gather(survey: Survey, request: Request, kinds: Iterable[Kind] = KINDS) -> l
     return findings
 
 
-def settle(judge: "Judge", request: Request) -> "tuple[Settlement, Judge]":
+def settle(judge: "Judge", request: Request, select: Select) -> "tuple[Settlement, Judge]":
     """Go round until nothing is left: one import can clear the way for another."""
     total = Settlement((), {}, judge.before.amendments, judge.before)
     for _ in range(_ROUNDS):
         count = len(total.proposals)
         for kinds in STAGES:
-            step = judge.settle(gather(judge.before, request, kinds))
+            step = judge.settle(list(select(gather(judge.before, request, kinds))))
             total, judge = total.then(step), judge.after(step)
         if len(total.proposals) == count:
             break
@@ -147,13 +148,14 @@ class Judge:
         sections = ("targets", "credentials")  # these read best at the top
         edits.sort(key=lambda edit: not (type(edit) is Assignment and edit.path[0] in sections))
         texts = self.drafter.draft(edits)
-        problems, old = Diagnostics(), self.before.workspace
-        earlier = {path: file.text for path, file in self.drafter.files.items()}
+        problems = Diagnostics()
+        earlier = {path: file.text for path, file in self.drafter.files.items() if file.text}
         compiled = self.compile(earlier | texts, problems)
         problems.stop_on_error()
         records = {spot: new for each in proposals for spot, new in each.records.items()}
-        workspace = Workspace(old.project, old.host, problems, follow_links=old.follow_links)
+        workspace = reopened(self.before.workspace, problems)
         after = Survey.take(compiled, workspace, {**self.before.amendments, **records})
+        after = replace(after, is_local=self.before.is_local)
         problems.stop_on_error()
         return Settlement(proposals, texts, after.amendments, after)
 
@@ -196,6 +198,7 @@ def _is_kept(claim: Claim, promised: Any, credentials: Mapping[str, Sources]) ->
     if claim.kind == "entry":
         target = TARGETS[claim.target]
         table = target.servers
+        claimed = table.relay.unwrap(claimed)
         claimed = {k: v for k, v in claimed.items() if k in promised or not is_idle(table, k, v)}
         # A launch names credentials, where a promise has only their variables.
         if any(Variable.named(name).credential for name in claim.variables):

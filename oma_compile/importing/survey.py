@@ -27,6 +27,7 @@ class Survey:
     ownership: Ownership
     goal: Goal
     amendments: Mapping[Spot, Record | None]
+    is_local: bool = False  # what is imported goes to the local file
 
     @staticmethod
     def take(
@@ -54,7 +55,7 @@ class Survey:
     @property
     def common(self) -> Compiled:
         """The config behind the agents' usual files, which if committed know of no machine."""
-        return self.compiled.shared or self.compiled
+        return self.compiled if self.is_local else self.compiled.shared or self.compiled
 
     def behind(self, file: str) -> Compiled:
         return self.common if file in self.goal.committed else self.compiled

@@ -15,13 +15,14 @@ from oma_compile.config.reader import Reader
 from oma_compile.config.validate import refuse_secrets, validate
 from oma_compile.config.yaml_tree import parse_json
 from oma_compile.document import Document
+from oma_compile.importing.private import reopened
 from oma_compile.importing.proposal import Spot
 from oma_compile.importing.spelling import resolved
 from oma_compile.importing.survey import Survey
 from oma_compile.ledger import Record
 from oma_compile.place import address_of, locate_claims
 from oma_compile.values import ABSENT, digest, lookup, same
-from oma_compile.workspace import HOOK_RUNNER, Workspace
+from oma_compile.workspace import HOOK_RUNNER
 from oma_schemas.claims import Claim
 from oma_schemas.diagnostics import Diagnostics, Trouble
 from oma_schemas.hook_call import GUARD
@@ -60,11 +61,8 @@ class Landing(NamedTuple):
 class Trial:
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
-        old = survey.workspace
         # A file that only a wrong guess would reach must not stop the import.
-        self.workspace = Workspace(
-            old.project, old.host, Diagnostics(), follow_links=old.follow_links
-        )
+        self.workspace = reopened(survey.workspace, Diagnostics())
 
     def declare(self, keys: dict[str, Any]) -> Resources:
         """The resources for some keys of the main config. Raises `Trouble` if it refuses them."""

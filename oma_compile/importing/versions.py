@@ -133,7 +133,7 @@ class Collector:
             shape = shape_of(table.entry)
             wrapped = {shape.command, shape.args, shape.env, shape.cwd}
             is_touched = any(wrapped & {*path[:1]} for path in edits)
-            if not is_touched or _is_wrapped(entry) == _is_wrapped(claim.value):
+            if not is_touched or _wrapper(target, entry) == _wrapper(target, claim.value):
                 wanted = _with_edits(claim.value, edits)
         reading = self.read(target, wanted, found)
         follows = edits == {} and reading == before
@@ -277,9 +277,12 @@ def _should_be_text(path: KeyPath, value: Any) -> bool:
     return is_in_table and isinstance(value, int | float)
 
 
-def _is_wrapped(entry: Entry) -> bool:
-    command = entry.get("command")
-    return (command[:1] if isinstance(command, list) else [command]) in (["oma"], ["cmd"])
+def _wrapper(target: Target, entry: Entry) -> tuple[bool, bool]:
+    """Whether an entry has a relay's fields, and whether it starts `oma` or `cmd`."""
+    inner = target.servers.relay.unwrap(entry)
+    command = inner.get("command")
+    program = command[:1] if isinstance(command, list) else [command]
+    return inner.get("args") != entry.get("args"), program in (["oma"], ["cmd"])
 
 
 def _misplaced(target: Target, file: str, data: Mapping[str, Any]) -> Iterator[Skipped]:

@@ -9,6 +9,7 @@ from typing import Any
 from oma_compile.document import is_binary
 from oma_compile.edit.edits import Token
 from oma_compile.edit.tokens import tokens
+from oma_compile.ledger import HANDED_OVER
 from oma_compile.plan import FilePlan, Plan
 from oma_compile.report.terminal import Line, plain, tidy
 from oma_compile.values import lookup
@@ -88,8 +89,8 @@ def _masked(file: FilePlan, *texts: str) -> list[str]:
     own_values = [
         lookup(outcome.data, address.path + field)
         for address, record in outcome.records.items()
-        for field in record.fields
-        if not address.item
+        for field, digests in record.fields.items()
+        if not address.item and HANDED_OVER not in digests
     ]
     public = set(_scalars(own_values))
     known = set(_scalars([document.data, outcome.data], keys=True))
@@ -99,6 +100,16 @@ def _masked(file: FilePlan, *texts: str) -> list[str]:
             if value not in public:
                 # A text that is masked in two ways has a secret in each of the parts.
                 hidden[value] = shown if hidden.get(value, shown) == shown else secrets.MASK
+
+    # Import knows a secret by more than its looks.
+    handed_over = [
+        lookup(data, address.path + field)
+        for data, records in ((document.data, file.owned.records), (outcome.data, outcome.records))
+        for address, record in records.items()
+        for field, digests in record.fields.items()
+        if HANDED_OVER in digests
+    ]
+    hidden = dict.fromkeys(set(_scalars(handed_over)) - public, secrets.MASK) | hidden
 
     def shown_for(token: Token, written: str) -> str:
         breaks = "\n" * written.count("\n")

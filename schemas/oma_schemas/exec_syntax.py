@@ -12,7 +12,7 @@ from oma_schemas.diagnostics import trouble
 from oma_schemas.resources import Endpoint, Process
 from oma_schemas.template import Template, Variable
 
-_EXPANDED_BY_SOMEONE = re.compile(r"\$|(?<=@)\{|\{(?=env:|file:)")
+_EXPANDED_BY_SOMEONE = re.compile(r"\$|(?<=@)\{|\{(?=env:|file:|oma-env:)")
 _ESCAPE = re.compile(r"@\{(?:#(\d{1,3})|([A-Za-z_]\w*|credentials\.[\w.-]+))\}", re.ASCII)
 
 

@@ -3,10 +3,20 @@
 import re
 from collections.abc import Iterator
 
-from oma_schemas.files import Folder, NativeFile
+from oma_schemas.files import NativeFile
 from oma_schemas.hooks import EVENTS
-from oma_schemas.resources import Export, Permission, Process, Prompt, Scope, Server
-from oma_targets.entries import command, headers, literal, milliseconds, present, url
+from oma_schemas.resources import Permission, Process, Prompt, Scope, Server
+from oma_targets.entries import command, headers, milliseconds, present, url
+from oma_targets.gemini_values import (
+    ENV_HOOK,
+    ENV_POLICY,
+    FOLDER,
+    INHERITED,
+    LAUNCHER,
+    RELAY,
+    policy_paths,
+    variable,
+)
 from oma_targets.hooks import SUCCEED, GroupedHooks
 from oma_targets.pages import markdown, unread
 from oma_targets.prompts import Markup, ToolNames, command_gaps, toml
@@ -28,7 +38,6 @@ from oma_targets.target import (
     Unsupported,
 )
 
-FOLDER = Folder("~", moved_by="GEMINI_CLI_HOME")
 # It expands a bare `$NAME` too, and has no escape that works in every field.
 SYNTAX = Syntax(
     SHELL_STYLE,
@@ -51,6 +60,7 @@ SKILLS, SUBAGENTS, COMMANDS, POLICY = (
 SHARED_SKILLS = NativeFile(
     "text", project=(".agents/skills",), user=(".agents/skills",), under=FOLDER
 )
+# oma keeps no variables there, but a lock of release 0.1 may own a block in it.
 DOTENV = NativeFile("gitignore", project=(".gemini/.env",), user=(".gemini/.env",), under=FOLDER)
 
 TOOLS = ToolNames(
@@ -139,11 +149,7 @@ def policy_rule(permission: Permission, scope: Scope) -> Iterator[Setting]:
     if permission.verdict != "deny" and permission.tool != "read":
         rule["modes"] = ["default", "autoEdit", "yolo"]  # plan mode is to stay read-only
     yield Setting("line", (), f"\n[[rule]]\n{toml(rule)}".rstrip(), POLICY)
-    if scope == "project":
-        # It reads a project's policies only if they are named, and then not the user's unless
-        # those are named too.
-        yield Setting("item", ("policyPaths",), "~/.gemini/policies")
-        yield Setting("item", ("policyPaths",), POLICY.project[0])
+    yield from policy_paths(POLICY, scope)
 
 
 def _path_pattern(permission: Permission) -> str:
@@ -160,17 +166,6 @@ def _path_pattern(permission: Permission) -> str:
     return f'\\x00"file_path":"{glob}"'
 
 
-def variable(export: Export, scope: Scope) -> Iterator[Setting | Gap]:
-    value = literal(export)
-    # dotenv has no escape for a quote, and changes nothing between these two kinds.
-    quote = next((sign for sign in "'`" if sign not in value), None)
-    if quote is None or not value.isprintable() or value.endswith("\\"):
-        raise Unsupported("its .env file cannot hold this text")
-    yield Setting("line", ("env",), f"{export.name}={quote}{value}{quote}", DOTENV)
-    if scope == "user":
-        yield Gap((), "it is not set in a project that has a .env", "set it in your shell too")
-
-
 GEMINI = Target(
     name="gemini",
     title="Gemini CLI",
@@ -184,6 +179,7 @@ GEMINI = Target(
         entry=server_entry,
         renames=RENAMES,
         tool_prefix=lambda name: re.sub(r"[^A-Za-z0-9_.-]", "_", name),
+        relay=RELAY,
     ),
     instructions=InstructionFile(
         NativeFile("markdown", project=("GEMINI.md",), user=(".gemini/GEMINI.md",), under=FOLDER),
@@ -210,9 +206,7 @@ GEMINI = Target(
     plain_rules=COMMANDS_AND_FILES,
     env=variable,
     no_telemetry=lambda _: [NO_STATISTICS],
-    more_files=(POLICY, DOTENV),
-    # It loads only the first that it finds, and people keep their API key in one of them.
-    hides={DOTENV: (NativeFile("text", (".env",), (".gemini/.env", ".env"), FOLDER),)},
+    more_files=(POLICY, LAUNCHER, ENV_HOOK, ENV_POLICY, DOTENV),
     approvals=(
         Approval(
             ("servers", "instructions", "hooks", "skills", "commands", "permissions", "env"),
@@ -221,6 +215,6 @@ GEMINI = Target(
         ),
         Approval(("subagents",), "you acknowledge them when it next starts here"),
     ),
-    sets=frozenset({("policyPaths",), HIDDEN_SKILLS}),
+    sets=frozenset({("policyPaths",), HIDDEN_SKILLS, INHERITED}),
     proof=Proof("0.72.0", (*BASICS, "subagents", "permissions", "env")),
 )

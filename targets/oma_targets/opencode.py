@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import product
+from typing import Any
 
 from oma_schemas.files import Folder, NativeFile
 from oma_schemas.resources import Export, Native, Permission, Process, Prompt, Scope, Server
@@ -17,12 +18,14 @@ from oma_targets.target import (
     AGENTS_SKILLS,
     BASICS,
     COMMANDS_AND_FILES,
+    HEADER,
     Entry,
     Gap,
     InstructionFile,
     ManualSkills,
     Pages,
     Proof,
+    Relay,
     ServerTable,
     Setting,
     Syntax,
@@ -31,7 +34,7 @@ from oma_targets.target import (
 )
 
 FOLDER = Folder("~/.config", moved_by="XDG_CONFIG_HOME")
-SYNTAX = Syntax("{{env:{}}}".format, expands=re.compile(r"\{(env|file):"))
+SYNTAX = Syntax("{{env:{}}}".format, expands=re.compile(r"\{(env|file|oma-env):"))
 CONFIG = NativeFile(
     "json",
     project=(
@@ -51,6 +54,12 @@ SKILLS, SUBAGENTS, COMMANDS, HOOK_PLUGIN, ENV_PLUGIN = (
 GUARD_PLUGIN, MEMORY_PLUGIN, MEMORY_SIDEBAR = (
     NativeFile("text", project=(f".opencode/{name}",), user=(f"opencode/{name}",), under=FOLDER)
     for name in ("plugins/oma-guard.ts", "plugins/oma-memory.ts", "oma-memory-sidebar.tsx")
+)
+VALUES_PLUGIN = NativeFile(
+    "text",
+    project=(".opencode/plugins/oma-values.ts",),
+    user=("opencode/plugins/oma-values.ts",),
+    under=FOLDER,
 )
 TUI = NativeFile(
     "json",
@@ -79,6 +88,30 @@ def server_entry(server: Server) -> Entry:
         # It tries HTTP and then SSE, so both transports have one spelling.
         entry = present(type="remote", url=url(link, SYNTAX), headers=headers(link, SYNTAX))
     return entry | present(timeout=milliseconds(server))
+
+
+def _respelled(entry: Entry, old: str, new: str) -> Entry:
+    """Give each reference in an entry another prefix."""
+
+    def respell(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: respell(child) for key, child in value.items()}
+        if isinstance(value, list):
+            return [respell(item) for item in value]
+        if isinstance(value, str):
+            return re.sub(rf"\{{{old}:(?=[A-Za-z_]\w*\}})", f"{{{new}:", value, flags=re.ASCII)
+        return value
+
+    return {key: respell(value) for key, value in entry.items()}
+
+
+RELAY = Relay(
+    wrap=lambda entry, _: _respelled(entry, "env", "oma-env"),
+    unwrap=lambda entry: _respelled(entry, "oma-env", "env"),
+    settings=lambda _: [
+        Setting("key", (), f"// {HEADER}\n{shim_source('opencode-values.ts')}", VALUES_PLUGIN)
+    ],
+)
 
 
 def tool_permissions(server: Server, settings: Native) -> Iterator[Setting]:
@@ -213,6 +246,7 @@ OPENCODE = Target(
         renames={"environment": "env", "type": "transport"},
         settings=tool_permissions,
         tool_prefix=underscored,
+        relay=RELAY,
     ),
     instructions=InstructionFile(
         NativeFile("markdown", project=("AGENTS.md",), user=("opencode/AGENTS.md",), under=FOLDER),
@@ -235,7 +269,7 @@ OPENCODE = Target(
     plain_rules=COMMANDS_AND_FILES,
     env=variable,
     memory_plugin=memory_plugin,
-    more_files=(ENV_PLUGIN, GUARD_PLUGIN, MEMORY_PLUGIN, MEMORY_SIDEBAR, TUI),
+    more_files=(ENV_PLUGIN, GUARD_PLUGIN, MEMORY_PLUGIN, MEMORY_SIDEBAR, VALUES_PLUGIN, TUI),
     sets=frozenset({("instructions",), ("plugin",)}),
     ordered_below="permission",
     proof=Proof("1.19.5", (*BASICS, "subagents", "permissions", "env")),

@@ -86,7 +86,7 @@ def read_entry(table: ServerTable, entry: Any) -> Reading:
     """Raises `Unsupported` if the entry does not say which server it is."""
     if not isinstance(entry, dict):
         raise Unsupported("it is not a map")
-    shape = shape_of(table.entry)
+    shape, entry = shape_of(table.entry), table.relay.unwrap(entry)
     reader = _Reader(table, shape, {k: v for k, v in entry.items() if not is_idle(table, k, v)})
     aliases = [name for name, meaning in table.renames.items() if meaning == "url"]
     urls = [name for name in {*shape.urls.values(), *aliases} if name in reader.rest]

@@ -105,6 +105,22 @@ class Gap:
 
 
 @frozen
+class Relay:
+    """A script of oma's that fills in an entry's references, where the agent would alter a value.
+
+    It is the last step in writing an entry and the first in reading one, so `native` and
+    `oma import` deal only with the agent's own spelling.
+    """
+
+    wrap: Callable[[Entry, Scope], Entry]  # leaves an entry that needs no script as it is
+    unwrap: Callable[[Entry], Entry]
+    settings: Callable[[Entry], Iterable[Setting]]  # what a wrapped entry needs
+
+
+NO_RELAY = Relay(lambda entry, _: entry, lambda entry: entry, lambda _: ())
+
+
+@frozen
 class ServerTable:
     """Where an agent lists its MCP servers, and how it spells one."""
 
@@ -131,6 +147,7 @@ class ServerTable:
     needs_type: bool = False
     # For `oma import`: the variables or headers that a field names in a way of its own.
     read_field: Callable[[str, Any], Mapping[KeyPath, Template]] = lambda *_: {}
+    relay: Relay = NO_RELAY
 
 
 @frozen
@@ -233,8 +250,6 @@ class Target:
     # For memory awareness, in place of the portable hooks.
     memory_plugin: Callable[[Scope], Iterable[Setting | Gap]] | None = None
     more_files: tuple[NativeFile, ...] = ()
-    # One of `more_files`, and the files that the agent reads only while that one does not exist.
-    hides: Mapping[NativeFile, tuple[NativeFile, ...]] = field(default_factory=dict)
     approvals: tuple[Approval, ...] = ()
     proof: Proof | None = None
     settings_syntax: Syntax = VERBATIM

@@ -14,7 +14,7 @@ Span = tuple[int, int]
 BLANK = "\0"  # stands in for each character of a reference, so that places stay the same
 BRACED_REFERENCE = (
     r"\$\{(?:\w++(?::-)?|(?:env|localEnv|input|config|command):\w[\w.-]*+|\w++\.[\w.-]++)\}"
-    r"|\{(?:env|file):[^{}]*+\}|@\{[\w.-]++\}"
+    r"|\{(?:env|file|oma-env):[^{}]*+\}|@\{[\w.-]++\}"
 )
 REFERENCE = rf"{BRACED_REFERENCE}|\$[A-Z_][A-Z0-9_]*+"
 # `${NAME:-text}` is no pure reference: its default is a literal.
