@@ -143,8 +143,6 @@ class Document:
         return _filled(self.editor.reread(new_text), self.containers)
 
     def encode(self, new_text: str) -> bytes:
-        if self.is_whole and self.path.suffix.lower() in (".bat", ".cmd"):
-            new_text = plain_lines(new_text).replace("\n", "\r\n")  # cmd misreads any other
         mark = codecs.BOM_UTF8 if "a byte order mark" in self.liberties else b""
         return mark + new_text.encode("utf-8", "surrogateescape")
 

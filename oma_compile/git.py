@@ -1,7 +1,8 @@
 """What the compiler asks of git."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from oma_schemas.repository import is_repository
@@ -10,10 +11,15 @@ from oma_schemas.system.git import GitError as GitError
 from oma_schemas.system.git import names as names
 
 _SETTINGS = {"GIT_ALLOW_PROTOCOL": "https:ssh:file", "GIT_LITERAL_PATHSPECS": "1"}
+# The user's own attributes differ by machine, so they must not steer what is committed.
+_OWN_ATTRIBUTES_OFF = ("-c", f"core.attributesFile={os.devnull}")
+_MOST_ARGUMENTS = 200  # Windows limits the length of a command
 
 
 def run(folder: Path | str, *arguments: str, feed: bytes = b"") -> bytes:
-    return git.run(folder, *arguments, feed=feed, environ=os.environ | _SETTINGS)
+    return git.run(
+        folder, *_OWN_ATTRIBUTES_OFF, *arguments, feed=feed, environ=os.environ | _SETTINGS
+    )
 
 
 def tracked(repository: Path, folder: Path, files: Iterable[str]) -> set[str]:
@@ -21,6 +27,27 @@ def tracked(repository: Path, folder: Path, files: Iterable[str]) -> set[str]:
     if not is_repository(repository):
         return set()
     return set(names(run(folder, "ls-files", "-z", "--", *files)))
+
+
+def versions(path: Path, most: int = 20) -> Iterator[str]:
+    """A file's text in the latest commits that changed it, if git has any."""
+    commits = b""
+    with suppress(GitError):
+        commits = run(path.parent, "rev-list", f"--max-count={most}", "HEAD", "--", path.name)
+    for commit in commits.decode().split():
+        with suppress(GitError):  # that commit deleted it
+            content = run(path.parent, "cat-file", "blob", f"{commit}:./{path.name}")
+            yield content.decode("utf-8", "surrogateescape")
+
+
+def not_text(folder: Path, files: Sequence[str]) -> set[str]:
+    """Those of some files, named from `folder`, that are marked `-text` or `binary`."""
+    asking = ("check-attr", "-z", "text", "--")
+    answers: list[str] = []
+    with suppress(GitError):  # outside a repository, nothing converts line ends
+        for start in range(0, len(files), _MOST_ARGUMENTS):
+            answers += names(run(folder, *asking, *files[start : start + _MOST_ARGUMENTS]))
+    return {n for n, value in zip(answers[::3], answers[2::3], strict=True) if value == "unset"}
 
 
 def ignored(repository: Path, paths: Collection[str], *, or_untracked: bool = False) -> set[str]:

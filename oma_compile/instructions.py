@@ -1,5 +1,6 @@
 """Choose the file through which each agent gets its instructions, once each."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from oma_schemas.resources import Instruction, Resources, Scope
 from oma_schemas.tree import Source, dotted
 from oma_targets import TARGETS
 from oma_targets.target import Target, Unsupported
+
+_LINK_DEFINITION = re.compile(r"""(?m)^\[[^\]]+\]: \S+(?: ".*")?\r?$""")
 
 
 @frozen
@@ -189,7 +192,8 @@ def _names_read(route: _Route) -> set[str]:
 
 
 def _own_text(document: Document) -> str:
-    return text.outside(document.text, text.HTML).strip()
+    # mdformat moves a block's link definitions to the end of the file.
+    return _LINK_DEFINITION.sub("", text.outside(document.text, text.HTML)).strip()
 
 
 def _own_file(

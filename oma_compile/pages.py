@@ -3,24 +3,28 @@
 Agents read each other's folders, so a file is written only where some agent would lack it.
 """
 
+import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
 
 from oma_compile import __version__, disk
 from oma_compile.document import Document
 from oma_compile.lower import warn_left_out, warn_of_gap
 from oma_compile.manual_skills import can_keep_manual, marked, marker, stand_in
 from oma_compile.workspace import TEXT, Workspace
-from oma_schemas.claims import Claim
+from oma_schemas.claims import Claim, Fidelity
 from oma_schemas.diagnostics import Diagnostics
 from oma_schemas.files import WHOLE, NativeFile
-from oma_schemas.resources import Instruction, Prompt, Resources, Scope, Skill
+from oma_schemas.resources import Asset, Instruction, Prompt, Resources, Scope, Skill
 from oma_schemas.tree import Node
 from oma_targets import OMARCHY, OMARCHY_PLUGIN, TARGETS
-from oma_targets.target import Paged, Pages, Target, Unsupported
+from oma_targets.target import HEADER, Paged, Pages, Target, Unsupported
 
 _Placed = Iterator[tuple[Document, Claim]]
+_ATTRIBUTES = ".gitattributes"
 
 
 def route_skills(resources: Resources, workspace: Workspace, problems: Diagnostics) -> _Placed:
@@ -50,14 +54,16 @@ def route_skills(resources: Resources, workspace: Workspace, problems: Diagnosti
                     problems.warn(message, skill.node.place, "switch it off in that agent")
                 elif folder in filled:
                     problems.inform(message, skill.node.nearest("targets").place)
-            files = dict(skill.files) if folder in filled else {}
+            files = _copied(skill) if folder in filled else {}
             owners = filled.get(folder) or [n for n in readers if TARGETS[n].manual_skills]
             for name in readers:
                 files |= marked(skill, TARGETS[name], problems, is_source=folder not in filled)
             for path, asset in files.items():
                 claim = _file_claim(owners[0], asset.content, skill.title, skill.node)
                 claim = replace(claim, executable=asset.executable, sharers=tuple(owners[1:]))
-                claim = replace(claim, protects=path not in skill.files)
+                protects = path not in skill.files and path != _ATTRIBUTES
+                fidelity: Fidelity = "bytes" if asset.is_exact else "lines"
+                claim = replace(claim, protects=protects, fidelity=fidelity)
                 yield workspace.open(f"{folder}/{skill.name}/{path}", TEXT), claim
         for target in (TARGETS[name] for name in takers):
             folder = next(each for each in (*sources, *filled) if each in reads[target.name])
@@ -65,6 +71,24 @@ def route_skills(resources: Resources, workspace: Workspace, problems: Diagnosti
                 wanting = [(target, target.commands)]
                 for file, claim in _route(command, wanting, "commands", scope, workspace, problems):
                     yield file, replace(claim, resource=skill.title, protects=True)
+
+
+def _copied(skill: Skill) -> dict[str, Asset]:
+    """A skill's files, with attributes by which git keeps the same bytes of a copy as of them."""
+    own = skill.files.get(_ATTRIBUTES, Asset(f"# {HEADER}\n")).content
+    patterns = re.findall(r"(?m)^/?([^#\s]\S*)\s(?:.*\s)?(?:-text|binary)(?!\S)", own)
+    unmarked = [
+        path
+        for path, asset in skill.files.items()
+        # Git takes a file with an early NUL for binary by itself.
+        if asset.is_exact and "\0" not in asset.content[:2000]
+        if not any(fnmatchcase(n, p) for p in patterns for n in (path, PurePosixPath(path).name))
+    ]
+    if not unmarked:
+        return dict(skill.files)
+    literals = (re.sub(r"[*?[]", r"\\\g<0>", f"/{path}") for path in unmarked)
+    lines = "".join(f"{json.dumps(each, ensure_ascii=False)} -text\n" for each in literals)
+    return {**skill.files, _ATTRIBUTES: Asset(own.removesuffix("\n") + "\n" + lines)}
 
 
 def _is_source(skill: Skill, folder: str, workspace: Workspace) -> bool:

@@ -21,6 +21,7 @@ from oma_compile.ownership import Ownership
 from oma_compile.place import Desired
 from oma_compile.profiles import beside_other_configs, other_profiles
 from oma_compile.reconcile import Outcome, Overwrite, Situation, reconcile
+from oma_compile.reformatted import reconcile_formatted
 from oma_compile.released import unwrap_released
 from oma_compile.render import Hints, check_schema, lost_comments, splice
 from oma_compile.shadows import check_shadows
@@ -232,7 +233,8 @@ def _plan_file(
     ledger: Ledger,
     problems: Diagnostics,
 ) -> FilePlan:
-    outcome, owned = reconcile(situation), situation.owned
+    situation, outcome = reconcile_formatted(document, situation)
+    owned = situation.owned
     for path, claim in outcome.obstacles:
         kind = "list" if path == claim.path else "map"
         problems.error(

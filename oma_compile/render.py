@@ -8,13 +8,24 @@ from typing import Any
 from oma_compile.config.yaml_tree import parse_json
 from oma_compile.document import Document, malformed
 from oma_compile.edit import text as blocks
-from oma_compile.edit.edits import Append, Discard, Edit, Malformed, Put, Remove, Replace, Seams
+from oma_compile.edit.edits import (
+    Append,
+    Discard,
+    Edit,
+    Malformed,
+    Put,
+    Remove,
+    Replace,
+    Rows,
+    Seams,
+)
 from oma_compile.edit.tokens import comments
 from oma_compile.ledger import Address
 from oma_compile.values import ABSENT, lookup, same
 from oma_schemas import native
 from oma_schemas.claims import Claim
 from oma_schemas.diagnostics import Diagnostics, Trouble, trouble
+from oma_schemas.files import WHOLE
 from oma_schemas.frozen import frozen
 from oma_schemas.tree import KeyPath, Source, Trail, dotted
 
@@ -25,8 +36,9 @@ DROPPED = "so the agent ignores the whole file, and with it a deny or a guard"
 class Hints:
     """What the old and the new data alone do not say about an edit."""
 
-    lists: Collection[KeyPath] | None  # edited item by item; None for every list
+    lists: Collection[KeyPath]  # edited item by item, and created with one item a line
     whole: Mapping[KeyPath, str | None]  # replaced in one piece, with the spelling to use
+    every_list: bool = False  # the other lists are edited item by item too
 
 
 def splice(
@@ -36,7 +48,7 @@ def splice(
     text, new_seams = _splice(document, data, hints, seams)
     if lost_comments(document, text):
         # A list is written anew for the sake of its layout, unless a comment is in it.
-        return _splice(document, data, replace(hints, lists=None), seams)
+        return _splice(document, data, replace(hints, every_list=True), seams)
     return text, new_seams
 
 
@@ -55,12 +67,16 @@ def lost_comments(document: Document, text: str) -> list[str]:
 def _splice(
     document: Document, data: dict[str, Any], hints: Hints, seams: Seams
 ) -> tuple[str, Seams]:
+    if document.is_whole and WHOLE[0] in data:
+        # By identity, since the data does not show the line ends that the file has.
+        is_kept = data[WHOLE[0]] is document.data.get(WHOLE[0])
+        return document.text if is_kept else hints.whole.get(WHOLE) or data[WHOLE[0]], {}
     edits = list(_edits(document.data, data, (), hints))
     if not edits:
         return document.text, seams
     editor = document.editor
     if document.is_whole:
-        return editor.splice(document.text, edits[-1:], seams)
+        return editor.splice(document.text, edits, seams)
     try:
         text, seams = editor.splice(document.text, edits, seams)
     except Malformed as error:
@@ -99,7 +115,7 @@ def _edits(old: dict[str, Any], new: dict[str, Any], at: KeyPath, hints: Hints) 
         if not in_order and before is not ABSENT:
             yield Remove(path)
         if not in_order or (path in hints.whole and before is not value):
-            yield Put(path, value, hints.whole.get(path))
+            yield Put(path, _in_rows(value, path, hints), hints.whole.get(path))
         elif before is value:
             continue
         elif isinstance(before, dict) and isinstance(value, dict):
@@ -107,11 +123,20 @@ def _edits(old: dict[str, Any], new: dict[str, Any], at: KeyPath, hints: Hints) 
         elif _by_item(path, hints) and isinstance(before, list) and isinstance(value, list):
             yield from _item_edits(before, value, path)
         elif not same(before, value):
-            yield Put(path, value)
+            yield Put(path, _in_rows(value, path, hints))
+
+
+def _in_rows(value: Any, path: KeyPath, hints: Hints) -> Any:
+    """A new value, in which the lists that hold oma's items are marked."""
+    if isinstance(value, list) and path in hints.lists:
+        return Rows(value)
+    if isinstance(value, dict) and any(each[: len(path)] == path for each in hints.lists):
+        return {key: _in_rows(child, (*path, key), hints) for key, child in value.items()}
+    return value
 
 
 def _by_item(path: KeyPath, hints: Hints) -> bool:
-    return hints.lists is None or path in hints.lists
+    return hints.every_list or path in hints.lists
 
 
 def _item_edits(old: list[Any], new: list[Any], path: KeyPath) -> Iterator[Edit]:

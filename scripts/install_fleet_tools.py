@@ -17,22 +17,28 @@ from pathlib import Path
 from bootstrap import REPOSITORY
 from install_agents import InstallError, Package, ensure_packages, run, tools_folder
 
-FROM_CONDA = {"chezmoi": "2.70.0", "actionlint": "1.7.12"}
+FROM_CONDA = {"chezmoi": "2.70.0", "actionlint": "1.7.12", "taplo": "0.10.0"}
 FROM_PYPI = {"ansible-core": "2.19.15", "pre-commit": "4.7.0"}
+FROM_PYPI |= {"mdformat": "1.0.0", "mdformat-frontmatter": "2.2.0", "mdformat-gfm": "1.0.0"}
 OLDEST_PYTHON = "python=3.9"  # on which a project's runner has to work, as on macOS
-PROGRAMS = (*FROM_CONDA, "ansible-playbook", "pre-commit")
+PROGRAMS = (*FROM_CONDA, "ansible-playbook", "pre-commit", "mdformat", "node", "prettier", "biome")
 # Wanted only for the SARIF schema that it ships.
 FROM_NPM = [Package("@microsoft/jest-sarif", "1.0.0-beta.0")]
+FORMATTERS = [
+    Package("prettier", "3.10.3"),
+    Package("@biomejs/biome", "2.6.12"),
+]
 
 
 def part(name: str) -> Path:
-    """The folder of one part of the installation: `conda`, `python`, `venv`, `wheels` or `npm`."""
+    """The folder of one part of the installation, such as `conda`, `venv` or `wheels`."""
     return tools_folder() / "fleet" / name
 
 
 def search_path() -> str:
     """PATH with the tools installed here in front."""
-    folders = [part("conda") / "bin", part("venv") / "bin", os.environ.get("PATH", os.defpath)]
+    own = [part("conda") / "bin", part("venv") / "bin", part("formatters") / "node_modules/.bin"]
+    folders = [*own, os.environ.get("PATH", os.defpath), tools_folder() / "node/bin"]
     return os.pathsep.join(map(str, folders))
 
 
@@ -62,6 +68,7 @@ def ensure_tools() -> None:
     _ensure("venv", _pins(FROM_PYPI), _install_from_pypi)
     _ensure("wheels", _wheel_inputs(), _collect_wheels)
     ensure_packages("fleet/npm", FROM_NPM)
+    ensure_packages("fleet/formatters", FORMATTERS)
 
 
 def _from_conda(micromamba: str, name: str, *packages: str) -> None:

@@ -71,9 +71,9 @@ def test_another_form_becomes_text_with_each_agents_own_keys(project):
 
     assert config(project)["commands"].keys() == {"ship"}
     assert config(project)["commands"]["ship"]["text"] == "Ship $ARGUMENTS."
-    assert project.data(".gemini/commands/ship.toml") == {"prompt": "Ship {{args}}."}
+    assert project.data(".gemini/commands/ship.toml") == {"prompt": "Ship {{args}}.\n"}
     assert (
-        project.read(".qwen/commands/ship.md") == "---\ndescription: Ships\n---\n\nShip {{args}}.\n"
+        project.read(".qwen/commands/ship.md") == "---\ndescription: 'Ships'\n---\nShip {{args}}.\n"
     )
     assert {each["file"].rpartition("/")[2] for each in left} == {
         "ship.md",

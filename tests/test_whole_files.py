@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from oma_targets.pages import KEEP_FRONT_MATTER
 from tests.support import FAKE_KEY
 
 SKILL = "---\nname: review\ndescription: Reviews\n---\n\nMarker\n"
@@ -21,7 +22,7 @@ def test_a_skill_is_copied_whole_and_goes_without_a_trace(project):
     project.write("src/review/SKILL.md", b"\xef\xbb\xbf" + SKILL.replace("\n", "\r\n").encode())
     project.write("src/review/scripts/run.sh", "#!/bin/sh\n").chmod(0o755)
     project.write("src/review/scripts/__init__.py", "")
-    project.write("src/review/run.cmd", "a\nb\n")
+    project.write("src/review/run.cmd", "a\r\nb\r\n")
     project.write("src/review/logo.png", picture)
     project.write("src/review/.env", "KEY=canary")
     project.write("src/review/__pycache__/x.pyc", "x")
@@ -294,7 +295,10 @@ def test_what_git_ignores_never_reaches_committed_files(project, tmp_path):
 def test_a_rules_front_matter_is_known_however_it_starts(project, front):
     project.write(".agents/rules/web/typed.md", f"---\n{front}\n---\nMarker\n")
     project.apply(targets=["claude"])
-    assert project.read(".claude/rules/web-typed.md") == '---\npaths: ["a"]\n---\n\nMarker\n'
+    assert (
+        project.read(".claude/rules/web-typed.md")
+        == f'---\n{KEEP_FRONT_MATTER}paths: ["a"]\n---\n\nMarker\n'
+    )
 
 
 def test_a_file_that_becomes_a_folder_is_explained(project):

@@ -8,7 +8,7 @@ from importlib.machinery import PathFinder
 Question = tuple[str, ...]  # its kind, then its arguments
 
 # These change nothing and start nothing, whatever their arguments.
-READING_GIT = ("cat-file", "ls-files", "merge-base", "rev-list", "rev-parse")
+READING_GIT = ("cat-file", "check-attr", "ls-files", "merge-base", "rev-list", "rev-parse")
 # Of the runtime, a plan reads only what it bundles into the hook runner.
 _PACKAGES = {"oma_compile": "", "oma_schemas": "", "oma_targets": "", "oma_runtime": "hooks"}
 

@@ -10,6 +10,7 @@ from oma_compile.config.references import references, unescape
 from oma_compile.config.validate import plain
 from oma_compile.edit import text as blocks
 from oma_compile.edit.edits import Malformed
+from oma_compile.meaning.markdown import opening_words
 from oma_compile.values import leaves
 from oma_schemas import config as model
 from oma_schemas.diagnostics import trouble
@@ -107,7 +108,7 @@ def _prompt(
     return Prompt(
         section,
         name,
-        description or body.partition("\n")[0].lstrip("# ")[:100] or name,
+        description or opening_words(body)[:100] or name,
         body,
         tools=page.words("tools", problems) if "tools" in own else None,
         others={k: typed(plain(v)) for k, v in page.front.fields.items() if k not in own},

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from oma_compile import disk
+from oma_compile import disk, git
 from oma_compile.config.context import Context, check_file_names, going_on, targets_of
 from oma_compile.config.front_matter import read_source, refuse_key, split_page
 from oma_compile.config.reader import Reader
 from oma_compile.config.references import unescape
-from oma_compile.document import plain_lines
 from oma_schemas.diagnostics import trouble
 from oma_schemas.resources import MANUAL_KEY, Asset, Prompt, Skill
 from oma_schemas.tree import Node, Source
@@ -66,6 +66,8 @@ def _skill(name: str, context: Context) -> Skill:
         if len(files) > MAX_FILES or size > MAX_BYTES:
             limit = f"{MAX_FILES:,} files or {MAX_BYTES // disk.MEGABYTE} MB"
             raise trouble(f"this skill exceeds the limit of {limit}", at.source, "make it smaller")
+    for path in git.not_text(folder, list(files)) if len(files) > 1 else ():
+        files[path] = replace(files[path], is_exact=True)
     # The agents read only UTF-8 without a byte order mark here.
     files[MAIN] = Asset(text)
     targets = targets_of(context.config.skills[name], node, context)
@@ -95,7 +97,7 @@ def _assets(
         elif (content := reader.read_bytes(real, name)) is None:
             raise trouble(f"{name} is a link to a missing file", Source(name), "repair the link")
         else:
-            text = plain_lines(content.decode("utf-8", "surrogateescape"))
+            text = content.decode("utf-8", "surrogateescape")
             refuse_key(text, name, at)
             yield prefix + entry.name, Asset(text, disk.is_executable(real))
 

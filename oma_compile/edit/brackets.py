@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from oma_compile.edit.batch import Batch
-from oma_compile.edit.edits import KeyPath, Put
+from oma_compile.edit.edits import KeyPath, Put, Rows
 from oma_compile.edit.groups import Entry, Group
 from oma_compile.edit.layout import Style, Syntax, enclose, write_pair, write_spelled
 from oma_compile.edit.lines import is_blank, malformed_at
@@ -199,7 +199,7 @@ def _fill(brackets: str, gap: str, added: Sequence[_New], style: Style) -> str:
     if _BREAK.search(gap):
         style = replace(style, spread=True)
     else:
-        style = style.suited_to({} if brackets == "{}" else [new.value for new in added])
+        style = style.suited_to({} if brackets == "{}" else Rows())
     inside = style.inside()
     return enclose(brackets, [new.written(inside) for new in added], style)
 

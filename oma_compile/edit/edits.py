@@ -15,6 +15,10 @@ KeyPath = tuple[str, ...]
 Seams = Mapping[KeyPath, str]
 
 
+class Rows(list[Any]):
+    """A list to write with one item a line, so that git can merge changes to different items."""
+
+
 @frozen
 class Put:
     """Replace a key's value in place, or add the key at the end of a map that exists."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from oma_compile.edit.batch import MAX_DEPTH, TOO_DEEP
-from oma_compile.edit.edits import KeyPath, Malformed
+from oma_compile.edit.edits import KeyPath, Malformed, Rows
 from oma_schemas.frozen import frozen
 
 _WIDTH = 80
@@ -50,7 +50,7 @@ class Style:
             return self
         if isinstance(value, Mapping):
             spread = self.syntax.spreads_maps
-        elif any(map(is_container, value)):
+        elif isinstance(value, Rows) or any(map(is_container, value)):
             spread = True
         else:
             width = sum(len(self.syntax.write_scalar(item)) + 2 for item in value)

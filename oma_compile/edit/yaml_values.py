@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from oma_compile.edit.batch import MAX_DEPTH, TOO_DEEP
-from oma_compile.edit.edits import Malformed
+from oma_compile.edit.edits import Malformed, Rows
 from oma_compile.edit.layout import is_container
 from oma_schemas.frozen import frozen
 
@@ -172,6 +172,8 @@ def write_items(values: Any, column: int, habits: Habits) -> tuple[str, ...]:
 
 
 def _is_short(items: Any, column: int) -> bool:
+    if isinstance(items, Rows):
+        return False
     if any(is_container(item) or "\n" in str(item) for item in untagged(items)):
         return False
     return column + len(write_inline(items)) <= _WIDTH - len("some_key: ")

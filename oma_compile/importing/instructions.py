@@ -22,6 +22,7 @@ from oma_compile.importing.request import Request
 from oma_compile.importing.spelling import escape
 from oma_compile.importing.survey import Survey
 from oma_compile.ledger import Address, Record
+from oma_compile.reformatted import is_recorded
 from oma_compile.values import ABSENT, digest
 from oma_schemas.diagnostics import Diagnostic
 from oma_schemas.resources import Instruction
@@ -92,10 +93,10 @@ def _edited(
     chosen = [s for s, c in claims.items() if request.prefer in _readers(survey, s.file, c.target)]
     first = (chosen or list(bodies))[0]
     body, claim, record = bodies[first], claims[first], survey.record(first)
-    reason = None
+    document, reason = survey.workspace.open(first.file), None
     if not chosen and len(set(bodies.values())) > 1:
         reason = "it was edited in different ways; choose one with `--prefer NAME`"
-    elif not chosen and record and digest(claim.value) not in record.fields.get((), ()):
+    elif not chosen and record and not is_recorded(document, claim.value, record):
         reason = f"its source changed too; `--prefer {claim.target}` overwrites that with this"
     if reason:
         yield from (Skipped(spot.file, (name,), reason) for spot in bodies)

@@ -23,6 +23,7 @@ from oma_compile.importing.spelling import escape, for_config
 from oma_compile.importing.survey import Survey
 from oma_compile.importing.trial import Landing, Trial, why
 from oma_compile.ledger import Address
+from oma_compile.reformatted import is_recorded
 from oma_compile.state import state_home
 from oma_compile.values import digest
 from oma_schemas import secrets
@@ -76,7 +77,7 @@ def _taken_back(
     owned = {each.spot: record for each in landings if (record := survey.record(each.spot))}
     if not chosen and len({each.now for each in landings}) > 1:
         raise trouble("it was edited in different ways; choose one with `--prefer NAME`")
-    if not chosen and digest(first.claim.value) not in owned[first.spot].fields.get((), ()):
+    if not chosen and not is_recorded(first.document, first.claim.value, owned[first.spot]):
         agent = first.claim.target
         raise trouble(f"its source changed too; `--prefer {agent}` overwrites that with this")
     if secrets.holds_issued_key(first.now) or is_binary(first.now):
@@ -84,6 +85,8 @@ def _taken_back(
     promises = {}
     if isinstance(thing, Skill):
         name = _asset(thing, first)
+        if not name:
+            raise trouble("oma adds this file to the copy, and the skill has no source for it")
         edits = [_rewrite(survey, Path(thing.folder, name), thing.files[name].content, first.now)]
     else:
         edits, promises[first.spot] = _page_edits(survey, path, thing, first)

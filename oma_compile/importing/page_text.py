@@ -13,6 +13,7 @@ from oma_compile.values import ABSENT, same
 from oma_schemas.diagnostics import Diagnostics, Trouble, trouble
 from oma_schemas.resources import Prompt
 from oma_schemas.scalars import typed
+from oma_targets.pages import KEEP_FRONT_MATTER
 from oma_targets.shape import SAMPLE
 from oma_targets.target import Pages, Unsupported
 
@@ -48,7 +49,8 @@ def says_the_same(name: str, text: str, rendered: str) -> bool:
         is_equal = same(read_fields(name, text), read_fields(name, rendered))
     except Trouble:
         return False
-    return is_equal and text.count("#") <= rendered.count("#")
+    own, kept = (each.replace(KEEP_FRONT_MATTER, "").count("#") for each in (text, rendered))
+    return is_equal and own <= kept
 
 
 def rendered_fields(pages: Pages[Prompt], name: str, prompt: Prompt) -> Fields:

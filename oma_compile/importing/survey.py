@@ -11,7 +11,8 @@ from oma_compile.goal import Goal, aim_at
 from oma_compile.importing.proposal import Assignment, Spot
 from oma_compile.ledger import Address, FileLedger, Ledger, Record
 from oma_compile.ownership import Ownership
-from oma_compile.reconcile import Outcome, Situation, reconcile
+from oma_compile.reconcile import Outcome, Situation
+from oma_compile.reformatted import reconcile_formatted
 from oma_compile.workspace import Workspace
 from oma_schemas.claims import Claim
 from oma_schemas.files import NativeFile
@@ -114,7 +115,7 @@ class Survey:
                 shared=self.ownership.shared(name),
                 left_out={address for address, claim in claims.items() if claim.kind == "gap"},
             )
-            found[name] = reconcile(situation)
+            found[name] = reconcile_formatted(self.workspace.open(name), situation)[1]
         return found
 
 

@@ -9,6 +9,8 @@ from oma_schemas.frozen import frozen
 from oma_schemas.tree import KeyPath, Node, Source
 
 Kind = Literal["key", "item", "entry", "gap"]
+# What of a text has to be in the file: what it says, also its layout, or even its line ends.
+Fidelity = Literal["meaning", "lines", "bytes"]
 
 
 @frozen
@@ -41,6 +43,7 @@ class Claim:
     resource: str = ""  # what the config calls the thing that this is for
     key: str = ""  # names an item, which can then change in place
     executable: bool = False
+    fidelity: Fidelity = "meaning"
     yields: bool = False  # a provider's default, which gives way to anything of the user's
     evicts: bool = False  # for a gap: whatever is there is taken out, and kept until this goes
     protects: bool = False  # it is part of a deny, an ask or a guard

@@ -84,6 +84,7 @@ class Instruction:
 class Asset:
     content: str  # bytes that are not UTF-8 are kept as surrogates
     executable: bool = False
+    is_exact: bool = False  # git is told to leave its line ends alone
 
 
 @frozen

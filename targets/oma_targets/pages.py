@@ -12,12 +12,17 @@ from oma_targets.target import Gap
 _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z](?:[\w.,/() -]*[\w.)])?")
 # JSON leaves these as they are, but YAML reads a line break or refuses the character.
 _UNPRINTABLE = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+# Biome takes front matter for prose by default: one line becomes a heading, and two stars emphasis.
+KEEP_FRONT_MATTER = "# <!-- biome-ignore format: front matter -->\n"
 
 
 def markdown(front: Mapping[str, Any], body: str) -> str:
     """Front matter and a body. Each value takes one line, and fields that are None are left out."""
     lines = [f"{_yaml(key)}: {_yaml(value)}\n" for key, value in front.items() if value is not None]
-    return f"---\n{''.join(lines)}---\n\n{body}\n" if lines else f"{body}\n"
+    header = "".join(lines)
+    if len(lines) == 1 or header.count("*") > 1 or re.search(r"\b__", header):
+        header = KEEP_FRONT_MATTER + header
+    return f"---\n{header}---\n\n{body}\n" if lines else f"{body}\n"
 
 
 def _yaml(value: Any) -> str:

@@ -1,0 +1,105 @@
+"""What a text says, whichever way a formatter has laid it out.
+
+Each reader loads its parser when it is first called, so a plan whose bytes match loads none.
+"""
+
+import json
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from oma_compile.document import is_binary
+from oma_compile.edit.edits import Malformed
+from oma_compile.meaning import data, markdown, script
+from oma_compile.values import digest
+from oma_targets.pages import KEEP_FRONT_MATTER
+
+# Parsing more would slow an apply down, and nobody formats such a file.
+_MOST_CHARACTERS = 1_000_000
+# Languages in which layout says next to nothing, so that their words can stand for them.
+_FREE_FORM = frozenset(
+    {"css", "scss", "less", "html", "htm", "vue", "svelte", "astro", "graphql", "gql", "json5"}
+)
+_PROMPT_KEYS = ("prompt", "developer_instructions")  # where a TOML file holds a Markdown body
+_WORD = re.compile(r"\d*\.\d+|\w+|[^\s,;'\"()\\]")
+
+
+class Meaning(NamedTuple):
+    digest: str
+    is_certain: bool  # False: only the words were compared, though layout may count too
+
+
+@lru_cache(maxsize=4096)
+def meaning_of(name: str, text: str, page: str = "") -> Meaning | None:
+    """Return the meaning of a file's text, or None if it is no text.
+
+    For a block of a Markdown file, `page` is the whole file.
+    """
+    if is_binary(text):
+        return None
+    language = "md" if page else PurePosixPath(name).suffix[1:].lower()
+    said = markdown.read(text, _embedded, page) if page else _read(language, text)
+    if said is None:
+        return Meaning(digest(_words(text)), language in _FREE_FORM)
+    return Meaning(digest(json.dumps(said, sort_keys=True, default=repr)), is_certain=True)
+
+
+def _read(language: str, text: str) -> object:
+    reader = _READERS.get(language)
+    if reader is None or len(text) > _MOST_CHARACTERS:
+        return None
+    try:
+        return reader(text.removeprefix("\ufeff"))
+    except (Malformed, ValueError, RecursionError):
+        return None
+
+
+def _embedded(language: str, code: str) -> object:
+    """The meaning of a fenced code block, which Prettier and Biome format too."""
+    if (said := _read(language, code)) is not None:
+        return said
+    if language in _FREE_FORM or language in ("json", "jsonc", *_SCRIPTS):
+        return _words(code)
+    return [line.rstrip() for line in code.strip("\n").split("\n")]
+
+
+def _words(text: str) -> list[str]:
+    """The words and signs, apart from those that formatters add and drop."""
+    text = re.sub(r"#[0-9a-fA-F]{3,8}\b|<!(?i:doctype)", lambda found: found[0].lower(), text)
+    words = _WORD.findall(re.sub(r"\s*/>", ">", text))
+    return [word.strip("0").rstrip(".") or "0" if "." in word[:-1] else word for word in words]
+
+
+def _toml(text: str) -> object:
+    values, comments = data.read_toml(text)
+    bodies = {key: values[key] for key in _PROMPT_KEYS if isinstance(values.get(key), str)}
+    return values | {key: markdown.read(body, _embedded) for key, body in bodies.items()}, comments
+
+
+def _page(text: str) -> object:
+    front, body = markdown.split(text)
+    front = front.replace(KEEP_FRONT_MATTER, "")  # it speaks only to a formatter
+    # Some agents end the front matter at three dashes anywhere, so an escape of them counts.
+    return _embedded("yaml", front), front.count("---"), markdown.read(body, _embedded)
+
+
+def _cursor_rule(text: str) -> object:
+    """Its front matter only looks like YAML: quotes would become part of a glob."""
+    front, body = markdown.split(text)
+    return _embedded("", front), markdown.read(body, _embedded)
+
+
+_SCRIPTS = {
+    **dict.fromkeys(("ts", "mts", "cts", "typescript"), script.read_typescript),
+    **dict.fromkeys(("js", "mjs", "cjs", "jsx", "tsx", "javascript"), script.read_jsx),
+}
+_READERS: dict[str, Callable[[str], object]] = {
+    **dict.fromkeys(("md", "markdown"), _page),
+    **dict.fromkeys(("json", "jsonc"), data.read_json),
+    **dict.fromkeys(("yaml", "yml"), data.read_yaml),
+    "mdc": _cursor_rule,
+    "toml": _toml,
+    **_SCRIPTS,
+}
