@@ -144,7 +144,7 @@ def _relayed(claim: Claim, target: Target, scope: Scope) -> Iterator[Claim]:
         yield claim
         return
     yield replace(claim, value=entry)
-    for need in relay.settings(entry):
+    for need in relay.settings():
         yield Claim(
             target.name,
             need.file or target.settings,

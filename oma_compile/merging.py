@@ -20,6 +20,7 @@ from oma_compile.edit import text as prose
 from oma_compile.edit.tokens import comments
 from oma_compile.ledger import Address, FileLedger
 from oma_compile.past import Join, Past
+from oma_compile.reformatted import is_written
 from oma_compile.render import Hints, splice
 from oma_compile.values import ABSENT, digest, leaves, lookup, same
 from oma_schemas.diagnostics import Trouble, trouble
@@ -213,7 +214,7 @@ class _Merge:
             if record := records.get(Address(path[:depth])):
                 inner = leaves(value) if isinstance(value, dict) else ()
                 fields = [(path[depth:] + key, each) for key, each in inner]
-                if digest(value) in record.fields.get(path[depth:], ()):
+                if is_written(self.working, value, record, path[depth:]):
                     return True
                 return bool(fields) and all(
                     digest(each) in record.fields.get(key, ()) for key, each in fields
@@ -223,7 +224,7 @@ class _Merge:
     def holding(self, document: Document, data: dict[str, Any]) -> Document:
         wanted = _in_order(data, document.data)
         fresh = {p: s for p, s in self.spellings.items() if lookup(document.data, p) is ABSENT}
-        return self.read(splice(document, wanted, Hints(None, fresh), {})[0])
+        return self.read(splice(document, wanted, Hints((), fresh, every_list=True), {})[0])
 
     def missing_comments(self, merged: Document, base: Document) -> list[str]:
         format = merged.file.format

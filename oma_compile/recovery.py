@@ -13,6 +13,7 @@ from oma_compile.items import find_item
 from oma_compile.ledger import Address, FileLedger, Ledger, Record, fingerprint
 from oma_compile.lock import Lock, parse_lock
 from oma_compile.past import JOINS, Join
+from oma_compile.reformatted import is_written
 from oma_compile.state import State
 from oma_compile.values import ABSENT, digest, lookup, same
 from oma_compile.workspace import Workspace
@@ -56,7 +57,12 @@ def fits(workspace: Workspace, state: State) -> bool:
         ledger |= here if current and current.owns == fingerprint(ledger | here) else Ledger()
     own = Ledger({name: file for name, file in ledger.files.items() if is_in_project(name)})
     there = _Search(workspace, {_UNSEEN: own}).beyond(Ledger())
-    return bool(own) and fingerprint(there) == fingerprint(own)
+    return bool(own) and _places(there) == _places(own)
+
+
+def _places(ledger: Ledger) -> set[tuple[str, Address, KeyPath]]:
+    records = ((n, *each) for n, file in ledger.files.items() for each in file.records.items())
+    return {(name, address, field) for name, address, own in records for field in own.fields}
 
 
 def merged_locks(workspace: Workspace) -> Iterator[tuple[Join, dict[str, Lock]]]:
@@ -128,12 +134,13 @@ class _Search:
         self, name: str, address: Address, record: Record, held: Record | None
     ) -> Record | None:
         file = self.workspace.describe(name, address.path == WHOLE, record.target)
-        now = _value(self.workspace.open(name, file).data, address, record)
+        document = self.workspace.open(name, file)
+        now = _value(document.data, address, record)
         fields = {
             field: (digest(value),)
             for field in record.fields
             if (value := lookup(now, field)) is not ABSENT
-            and digest(value) not in (held.fields.get(field, ()) if held else ())
+            and not is_written(document, value, held, field)
             and self.is_omas(value, name, address, record, field)
         }
         return replace(held or record, fields=fields) if fields else None
@@ -141,30 +148,26 @@ class _Search:
     def is_omas(
         self, value: Any, name: str, address: Address, record: Record, field: KeyPath
     ) -> bool:
+        now = self.workspace.open(name)
         if _UNSEEN in self.sides:
-            return digest(value) in record.fields[field]
+            return is_written(now, value, record, field)
         for revision, side in self.sides.items():
             own = side.files.get(name, FileLedger()).records.get(address)
             was = lookup(_value(self.data(revision, name), address, own or record), field)
-            if was is not ABSENT and same(was, value) and not _is_written(was, own, field):
+            if was is not ABSENT and same(was, value) and not is_written(now, was, own, field):
                 return False
         later = (lookup(_value(self.data(r, name), address, record), field) for r in self.since)
-        is_known = _is_written(value, record, field) or self.is_blend(value, name)
+        is_known = is_written(now, value, record, field) or self.is_blend(value, name)
         return is_known and all(each is not ABSENT and same(each, value) for each in later)
 
     def is_blend(self, value: Any, name: str) -> bool:
         """Git merges what oma wrote line by line, and the outcome is nobody's edit."""
-        written = [
-            was
-            for revision, side in self.sides.items()
-            for address, record in side.files.get(name, FileLedger()).records.items()
-            for field in record.fields
-            if _is_written(
-                was := lookup(_value(self.data(revision, name), address, record), field),
-                record,
-                field,
-            )
-        ]
+        now, written = self.workspace.open(name), []
+        for revision, side in self.sides.items():
+            for address, record in side.files.get(name, FileLedger()).records.items():
+                was = _value(self.data(revision, name), address, record)
+                fields = ((field, lookup(was, field)) for field in record.fields)
+                written += [each for field, each in fields if is_written(now, each, record, field)]
         return len(self.sides) > 1 and set(_atoms(value)) <= set(_atoms(written))
 
     def data(self, revision: str, name: str) -> Any:
@@ -175,10 +178,6 @@ class _Search:
                 was = self.workspace.parse(now, content, is_on_disk=False).data
                 self._data[revision, name] = ABSENT if content is None else was
         return self._data[revision, name]
-
-
-def _is_written(value: Any, record: Record | None, field: KeyPath) -> bool:
-    return value is not ABSENT and digest(value) in (record.fields.get(field, ()) if record else ())
 
 
 def _made(file: FileLedger) -> frozenset[KeyPath]:

@@ -7,6 +7,7 @@ as oma's last write, and each record that it returns gets a digest of the meanin
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from oma_compile import git
 from oma_compile.document import Document, plain_lines
@@ -14,9 +15,10 @@ from oma_compile.edit.edits import Malformed
 from oma_compile.ledger import Address, Record
 from oma_compile.meaning import Meaning, meaning_of
 from oma_compile.reconcile import Outcome, Overwrite, Situation, reconcile
-from oma_compile.values import digest
+from oma_compile.values import ABSENT, digest
 from oma_schemas.claims import Claim
 from oma_schemas.frozen import frozen
+from oma_schemas.tree import KeyPath
 
 # Starts the digest of a meaning, which a record has after that of the bytes.
 MEANT = "~"
@@ -54,6 +56,16 @@ def is_recorded(document: Document, text: str, record: Record) -> bool:
     if digest(text) in digests or digest(plain_lines(text)) in digests:
         return True
     return _mark(_meaning(document, plain_lines(text))) in digests
+
+
+def is_written(document: Document, value: Any, record: Record | None, field: KeyPath) -> bool:
+    """Whether any value in a file is what oma last wrote to one field."""
+    if value is ABSENT or record is None:
+        return False
+    if document.file.format not in ("markdown", "text"):
+        return digest(value) in record.fields.get(field, ())
+    # A skill's file may be recorded with the line ends of its source.
+    return any(is_recorded(document, value.replace("\n", end), record) for end in ("\n", "\r\n"))
 
 
 @frozen

@@ -22,7 +22,7 @@ def unwrap_released(situation: Situation, outcome: Outcome, ledger: Ledger) -> N
         entry = table.relay.unwrap(now)
         if entry == now:
             continue
-        scripts = tuple(need.file.user[0] for need in table.relay.settings(now) if need.file)
+        scripts = tuple(need.file.user[0] for need in table.relay.settings() if need.file)
         if not _was_there_before(scripts, ledger):
             draft.put(change.path, entry)
             outcome.data = draft.data

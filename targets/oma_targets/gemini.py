@@ -11,7 +11,6 @@ from oma_targets.gemini_values import (
     ENV_HOOK,
     ENV_POLICY,
     FOLDER,
-    INHERITED,
     LAUNCHER,
     RELAY,
     policy_paths,
@@ -215,6 +214,6 @@ GEMINI = Target(
         ),
         Approval(("subagents",), "you acknowledge them when it next starts here"),
     ),
-    sets=frozenset({("policyPaths",), HIDDEN_SKILLS, INHERITED}),
+    sets=frozenset({("policyPaths",), HIDDEN_SKILLS}),
     proof=Proof("0.72.0", (*BASICS, "subagents", "permissions", "env")),
 )

@@ -17,8 +17,6 @@ LAUNCHER, ENV_HOOK, ENV_POLICY = (
     NativeFile("text", project=(f".gemini/{name}",), user=(f".gemini/{name}",), under=FOLDER)
     for name in ("oma-values.cjs", "oma-env.cjs", "policies/oma-env.toml")
 )
-# It lets a server inherit a variable with a name like TOKEN only if this lists it.
-INHERITED = ("security", "environmentVariableRedaction", "allowed")
 
 _COPY = "OMA_COPY_"
 _REFERENCE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
@@ -96,12 +94,9 @@ def unwrap(entry: Entry) -> Entry:
     return present(command=program, args=args, env=env, cwd=given.get("--cwd")) | rest
 
 
-def launcher_settings(entry: Entry) -> Iterator[Setting]:
+def launcher_settings() -> Iterator[Setting]:
     """Yield what an entry from `wrap` needs."""
     yield Setting("key", (), f"// {HEADER}\n{shim_source('gemini-values.cjs')}", LAUNCHER)
-    for name in entry["env"]:
-        if name.startswith(_COPY):
-            yield Setting("item", INHERITED, name.removeprefix(_COPY))
 
 
 RELAY = Relay(wrap, unwrap, launcher_settings)

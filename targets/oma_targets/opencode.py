@@ -108,7 +108,7 @@ def _respelled(entry: Entry, old: str, new: str) -> Entry:
 RELAY = Relay(
     wrap=lambda entry, _: _respelled(entry, "env", "oma-env"),
     unwrap=lambda entry: _respelled(entry, "oma-env", "env"),
-    settings=lambda _: [
+    settings=lambda: [
         Setting("key", (), f"// {HEADER}\n{shim_source('opencode-values.ts')}", VALUES_PLUGIN)
     ],
 )

@@ -114,10 +114,10 @@ class Relay:
 
     wrap: Callable[[Entry, Scope], Entry]  # leaves an entry that needs no script as it is
     unwrap: Callable[[Entry], Entry]
-    settings: Callable[[Entry], Iterable[Setting]]  # what a wrapped entry needs
+    settings: Callable[[], Iterable[Setting]]  # what a wrapped entry needs
 
 
-NO_RELAY = Relay(lambda entry, _: entry, lambda entry: entry, lambda _: ())
+NO_RELAY = Relay(lambda entry, _: entry, lambda entry: entry, tuple)
 
 
 @frozen

@@ -14,7 +14,7 @@ ONE_LINE = {
     "NESTED_KEY": "$OTHER $$ $& %OTHER% @{OTHER}",
     "BRACED": "!{env:OTHER} {file:missing} {oma-env:OTHER}",
     # Gemini CLI lets no server inherit a value of this shape.
-    "ISSUED_TOKEN": FAKE_KEY,
+    "ISSUED_TOKEN": f"{FAKE_KEY}$end",
 }
 REFERRING = "${OTHER} ${UNSET:-d}"
 VALUES = ONE_LINE | {"REFERRING_KEY": REFERRING, "LINES_SECRET": "one\ntwo é\n"}
@@ -86,6 +86,18 @@ def test_a_clone_without_oma_gets_the_value_too(agent, project, tmp_path):
 
     assert (turn.server("db").env["PASSWORD"], turn.server("db").cwd) == (value, clone / "sub")
     assert turn.server("web").headers["x-key"] == value
+
+
+@pytest.mark.parametrize("agent", ["gemini"], indirect=True)
+def test_a_secret_from_dotenv_reaches_its_server_and_no_other(agent, project):
+    servers = {"db": stdio("db", env={"PASSWORD": "${DB_PASSWORD}"}), "other": stdio("other")}
+    project.apply(targets=["gemini"], mcp={"servers": servers})
+    project.write(".env", "DB_PASSWORD='pa$sword9'\n")
+
+    turn = agent.run_turn(project.root)
+
+    assert turn.server("db").env["PASSWORD"] == "pa$sword9"
+    assert "DB_PASSWORD" not in turn.server("other").env
 
 
 @pytest.mark.parametrize("agent", ["gemini"], indirect=True)

@@ -1,20 +1,41 @@
 // Gemini CLI expands a server's `env` and `headers` a second time, which cuts a value at its `$`.
-// This starts or dials the server with the values that it inherits, and Gemini CLI leaves alone.
+// This starts or dials the server with the values as they were.
 //
 //   [--env NAME=TEXT]... [--cwd FOLDER] -- PROGRAM [ARGUMENT]...
 //   --url TEXT [--type http|sse] [--header NAME=TEXT]...
 //
 // In a TEXT, `@{NAME}` is a variable.
-const { spawn } = require("node:child_process");
+const { execFileSync, spawn } = require("node:child_process");
+const { readFileSync } = require("node:fs");
 const { constants } = require("node:os");
 const { createInterface } = require("node:readline");
 
-// Gemini CLI lets no server inherit what looks like an issued token, so each variable also comes
-// as a copy, which has been through the second expansion.
+// Gemini CLI lets no server inherit a secret, and it should stay so. Each variable that this
+// server is to have comes as a copy, which has been through the second expansion.
 const COPY = "OMA_COPY_";
 
-const fill = (text) =>
-  text.replace(/@\{(\w+)\}/g, (_, name) => process.env[name] ?? process.env[COPY + name] ?? "");
+// The variables of Gemini CLI itself, as NAME=VALUE, where the system shows them.
+const parents = () => {
+  const parent = String(process.ppid);
+  try {
+    return process.platform === "linux"
+      ? readFileSync(`/proc/${parent}/environ`, "utf8").split("\0")
+      : execFileSync("ps", ["eww", "-o", "command=", "-p", parent], { encoding: "utf8" })
+          .replace(/\n$/, "")
+          .split(/ (?=[A-Za-z_]\w*=)/);
+  } catch {
+    return [];
+  }
+};
+
+// Only a value with a `$` can have changed, and only from there on.
+const original = (name) => {
+  const copy = process.env[COPY + name] ?? "";
+  const value = parents().findLast((each) => each.startsWith(`${name}=`))?.slice(name.length + 1);
+  return value?.includes("$") && copy.startsWith(value.split(/\\?\$/)[0]) ? value : copy;
+};
+
+const fill = (text) => text.replace(/@\{(\w+)\}/g, (_, name) => process.env[name] ?? original(name));
 
 const fail = (message) => {
   console.error(`oma: ${message}`);
