@@ -98,16 +98,18 @@ class Ownership:
         return self
 
     @staticmethod
-    def read(workspace: Workspace, *, repin: bool = False) -> "Ownership":
+    def read(
+        workspace: Workspace, *, repin: bool = False, recovers_lock: bool = True
+    ) -> "Ownership":
         lock, lock_file, owner = read_lock(workspace, repin=repin)
         found = own_state(workspace)
         state = found.state
         known = lock.ledger | state.ledger | (state.intent or Ledger())
         owns_user_files = not all(map(is_in_project, known.files))
         evicted = Evicted.read(workspace, owns_user_files)
-        # With the config lost too, an import adopts what is there.
-        is_new = not workspace.project.config.exists()
-        recovered = Ledger() if owner or is_new else _recover(workspace, known, state, lock_file)
+        recovered = Ledger() if owner else recovery.after_merges(workspace, known)
+        if lock_file.before is None and recovers_lock:
+            recovered |= _without_lock(workspace, known, state)
         moved = found.former, found.former_config
         return Ownership(lock, lock_file, state, found.file, evicted, owner, *moved, recovered)
 
@@ -130,14 +132,11 @@ def own_state(workspace: Workspace) -> Found:
     return find_state(workspace.project, workspace.host, lambda s: recovery.fits(workspace, s))
 
 
-def _recover(workspace: Workspace, known: Ledger, state: State, lock_file: Write) -> Ledger:
-    merged = recovery.after_merges(workspace, known)
+def _without_lock(workspace: Workspace, known: Ledger, state: State) -> Ledger:
     is_same_line = state.branch == branch(workspace.project.repository)
-    # This machine removed the lock itself, as `destroy` does.
-    was_given_up = is_same_line and state.branch and not state.lock
-    if lock_file.before is not None or was_given_up:
-        return merged
-    return merged | recovery.without_lock(workspace, known, state.lock if is_same_line else "")
+    if is_same_line and state.branch and not state.lock:
+        return Ledger()  # this machine removed the lock itself, as `destroy` does
+    return recovery.without_lock(workspace, known, state.lock if is_same_line else "")
 
 
 def read_lock(workspace: Workspace, *, repin: bool = False) -> tuple[Lock, Write, str | None]:

@@ -114,8 +114,9 @@ class _Planner:
     def drop_copies(self, address: Address, record: Record) -> None:
         """A merge can leave an item twice, or two versions of a hook."""
         items = self.draft.get(address.path) if address.item else None
-        stays = address in self.given.desired or record.adopted or address in self.given.shared
-        if not isinstance(items, list) or (stays and not address.key):
+        is_theirs = record.adopted or address in self.given.shared
+        is_harmless = address in self.given.desired and not address.key
+        if not isinstance(items, list) or is_theirs or is_harmless:
             return
         own = [
             at for at, each in enumerate(digests(items, self.items)) if each in record.fields[()]

@@ -137,7 +137,7 @@ class _Search:
         document = self.workspace.open(name, file)
         now = _value(document.data, address, record)
         fields = {
-            field: (digest(value),)
+            field: tuple(sorted({digest(value), *record.fields[field]}))
             for field in record.fields
             if (value := lookup(now, field)) is not ABSENT
             and not is_written(document, value, held, field)

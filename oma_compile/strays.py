@@ -17,7 +17,7 @@ from oma_targets.hook_entries import hook_id
 
 _HEADER = "Written by oma."
 _MARKS = (b"oma:begin ", b"oma-hook", _HEADER.encode())
-# The built-in guard and its runner hold rules that an import cannot bring back, so they stay.
+# The built-in guard holds rules that an import cannot bring back, so it stays.
 _NONE = (None, GUARD)
 # No digest is this, so removing the value takes `--force`, which saves a copy.
 _UNKNOWN = Record("oma", {(): ("unknown",)})
@@ -31,7 +31,7 @@ def find_strays(workspace: Workspace, ownership: Ownership, goal: Goal) -> Ledge
     for name, file in catalogue("project", workspace.host).items():
         path = workspace.project.root / name
         # Behind a link is a file that is looked at by its own name, or another project's.
-        is_own = name != RUNNER and path.is_file() and disk.real(path) == path
+        is_own = not _is_helper(name) and path.is_file() and disk.real(path) == path
         if not (is_own and _has_mark(workspace, name)):
             continue
         known = {*goal.files.get(name, ()), *ownership.ledger.files.get(name, FileLedger()).records}
@@ -51,6 +51,11 @@ def warn_of_strays(strays: Ledger, problems: Diagnostics) -> None:
                 Source(name),
                 "declare it again, as `oma import` does, or remove it with `oma apply --force`",
             )
+
+
+def _is_helper(name: str) -> bool:
+    """Such a script does nothing by itself, and an entry that is not oma's may still call it."""
+    return name == RUNNER or "/oma-values." in name
 
 
 def _has_mark(workspace: Workspace, name: str) -> bool:

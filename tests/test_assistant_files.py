@@ -140,7 +140,7 @@ def test_json5_is_for_openclaw_alone(project):
         ("openclaw", "OPENCLAW_CONFIG_PATH", "~/my.conf", "my.conf", "{a: 'b'}"),
     ],
 )
-def test_a_file_is_tidied_after_its_variable_is_gone(
+def test_a_file_is_tidied_in_its_own_profile_alone(
     project, user, monkeypatch, target, variable, value, file, before
 ):
     user.write(file, before)
@@ -148,8 +148,11 @@ def test_a_file_is_tidied_after_its_variable_is_gone(
     configure(project, target, instructions={"style": {"text": "Be brief."}})
     project.run("apply")
     assert user.read(file) != before
-    monkeypatch.delenv(variable)
-    project.run("apply")
+    with monkeypatch.context() as other_profile:
+        other_profile.delenv(variable)
+        project.run("apply")
+    assert user.read(file) != before
+    project.run("destroy")
     assert user.read(file) == before
     assert "db" in servers(user, target)
 

@@ -70,7 +70,7 @@ def meaning(project):
     return {
         name: normal(project.data(name))
         if name.endswith((".json", ".toml"))
-        else sorted(content.split())
+        else sorted(content.splitlines() if name == "oma.lock" else content.split())
         for name, content in project.snapshot().items()
         if content is not None
     }

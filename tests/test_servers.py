@@ -221,7 +221,10 @@ def test_relocation_variables_move_the_files(
     assert Folder(tmp_path / "moved").files_holding("db-server") == files
     assert user.native_files_holding("db-server") == []
 
-    monkeypatch.delenv(variable)
+    with monkeypatch.context() as other_profile:
+        other_profile.delenv(variable)
+        project.run("destroy")
+    assert Folder(tmp_path / "moved").files_holding("db-server") == files
     project.run("destroy")
     assert not (tmp_path / "moved").exists()
 

@@ -56,9 +56,8 @@ def _left_behind(survey: Survey, request: Request, names: set[str]) -> Iterator[
     """The blocks of a config that is lost, where all that have one name agree."""
     found: dict[str, dict[tuple[Spot, str], str]] = {}
     for agent in request.agents:
-        spec = TARGETS[agent].instructions
-        own = survey.workspace.existing(spec.file, survey.scope)
-        for document in (own or survey.workspace.existing(spec.fallback, survey.scope))[:1]:
+        file = TARGETS[agent].instructions.file
+        for document in survey.workspace.existing(file, survey.scope)[:1]:
             for name, body in document.data.items() if document.file.format == "markdown" else ():
                 spot = Spot(document.name, Address((name,)))
                 if name not in names and not (survey.is_owned(spot) or survey.claim(spot)):

@@ -35,7 +35,8 @@ class Survey:
         compiled: Compiled, workspace: Workspace, records: Mapping[Spot, Record | None]
     ) -> "Survey":
         """The state of things, as it would be with some records changed."""
-        ownership = Ownership.read(workspace)
+        # Without a lock, what is in the files is there to be imported.
+        ownership = Ownership.read(workspace, recovers_lock=False)
         # What oma owns steers the goal, so it has to see the records as they will be.
         lock = replace(ownership.lock, ledger=amended(ownership.ledger, records))
         state = replace(ownership.state, ledger=Ledger())

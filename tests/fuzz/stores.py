@@ -63,7 +63,7 @@ def lock(rng):
     assert _read(rng.choice(["\n", "\r\n"]).join(lines)) == ours, lines
 
     sides = b"<<<<<<< a\n%b=======\n%b>>>>>>> b\n" % (render_lock(ours), render_lock(theirs))
-    merged = _read(sides, repair=True).ledger
+    merged = _read(sides).ledger
     assert merged == ours.ledger | theirs.ledger, sides
 
     at, lines[at] = _damaged(rng, lines)
