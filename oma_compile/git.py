@@ -115,6 +115,11 @@ def merge_texts(how: str, base: bytes, ours: bytes, theirs: bytes) -> bytes:
         return run(folder, "merge-file", "--stdout", how, *texts)
 
 
+def unmerged(repository: Path) -> set[Path]:
+    rows = names(run(repository, "ls-files", "-z", "--unmerged"))
+    return {repository / row.partition("\t")[2] for row in rows}
+
+
 def is_link(repository: Path, path: Path) -> bool:
     """Whether git has a link there, which it checks out as text where links cannot be made."""
     try:

@@ -5,8 +5,10 @@ from dataclasses import field, replace
 from pathlib import PurePosixPath
 from typing import Any
 
+from oma_compile import disk, git
 from oma_compile.approve import approved_by
 from oma_compile.compiler import Compiled
+from oma_compile.edit import conflicts
 from oma_compile.ledger import Address, FileLedger, Ledger, from_rows, to_rows
 from oma_compile.ownership import Ownership
 from oma_compile.pins import Pins, pin_rows, read_pin
@@ -48,6 +50,7 @@ def aim_at(compiled: Compiled, *, sets_up: bool = False) -> Aim:
     def aim(workspace: Workspace, ownership: Ownership) -> Goal:
         files, committed, for_others = desired_files(compiled, workspace, ownership)
         _refuse_owned_sources(compiled, workspace, ownership)
+        _refuse_unmerged_sources(compiled, workspace)
         warn_of_former_defaults(compiled, workspace)
         files |= project_file(compiled, ownership.ledger, workspace, insist=sets_up)
         modules = compiled.modules
@@ -94,6 +97,20 @@ def _refuse_owned_sources(compiled: Compiled, workspace: Workspace, ownership: O
                 Source(name),
                 "copy it to a folder that no agent reads, and name the copy",
             )
+
+
+def _refuse_unmerged_sources(compiled: Compiled, workspace: Workspace) -> None:
+    """Git's markers are valid in Markdown and in YAML's texts, so they would reach the agents."""
+    if all(join.since for join in workspace.past.joins):
+        return
+    for path in sorted(compiled.sources & git.unmerged(compiled.project.repository)):
+        name = compiled.project.name(path)
+        text = (disk.read(path, name) or b"").decode(errors="replace")
+        for hunk in conflicts.hunks(text):
+            if hunk[0].encode() not in (workspace.past.read("HEAD", name) or b""):
+                at = Source(name, text.count("\n", 0, hunk.start()) + 1, 1)
+                fix = "settle it by hand; `oma apply` then settles the generated files"
+                workspace.problems.error(f"{name} has a conflict that git left", at, fix)
 
 
 def _refuse_file_for_folder(

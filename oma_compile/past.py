@@ -71,7 +71,7 @@ class Past:
     @cached_property
     def joins(self) -> tuple[Join, ...]:
         """Newest first."""
-        return (*self._under_way(), *self._committed()) if self._has_git else ()
+        return (*self._under_way(), *self._committed()) if self._recent else ()
 
     @cached_property
     def line(self) -> tuple[Join, ...]:

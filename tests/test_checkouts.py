@@ -160,6 +160,22 @@ def test_a_displaced_server_returns_after_a_rename(project, is_in_git, generated
     assert project.read(".mcp.json") == before
 
 
+def test_state_without_an_identity_follows_a_rename_too(project, user):
+    project.write(".mcp.json", {"mcpServers": {"db": {"command": "mine"}}})
+    project.git("init", "--quiet")
+    project.configure(**one_server(["claude"]))
+    project.run("apply", "--force")
+    [state] = user.root.glob(".oma/configs/*")
+    released = ("format", "config", "home", "owned", "intent", "displaced", "pins", "history")
+    user.write(state, {key: user.data(str(state))[key] for key in released})
+    (project / ".git/oma-id").unlink()
+
+    project = moved(project)
+    project.run("destroy")
+
+    assert project.servers("claude") == {"db": {"command": "mine"}}
+
+
 def test_a_personal_server_moves_with_its_project(project, user):
     start(project, **one_server(["claude"]))
     project.write("oma-config.local.yaml", "mcp: {servers: {own: {command: own}}}\n")

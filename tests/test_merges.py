@@ -186,7 +186,7 @@ def test_two_new_instructions_leave_no_marker(project, line_end):
     assert "AGENTS.md" in collide(project)
     project.configure(**saying(a="A.", b="B.", c="C."))
 
-    project.run("plan", "--check", code=1)
+    assert "AGENTS.md\n  ~ the merge" in project.run("plan", "--check", code=1).out
     project.run("apply")
 
     lines = project.read("AGENTS.md").splitlines()
@@ -285,3 +285,40 @@ def test_a_text_about_merging_is_no_conflict(project):
 
     project.run("plan", "--check")
     assert project.read("AGENTS.md").count(example) == 2
+
+
+def test_a_conflict_in_the_config_or_a_source_is_the_users(project):
+    def keys(word):
+        project.write("style.md", f"Be {word}.\n")
+        return {"targets": ["claude"], "instructions": {"style": {"file": "style.md"}}}
+
+    def saying_instead(word):
+        return lambda: project.apply(**keys(word), vars={"a": word})
+
+    diverge(project, keys("plain"), keys("plain"), keys("plain"), *map(saying_instead, "ab"))
+    collide(project)
+
+    assert "settle git's conflict" in project.run("apply", code=2).err
+    project.git("checkout", "--ours", "oma-config.yaml")
+    assert "style.md:1:1" in project.run("apply", code=2).err
+    project.apply(**keys("both"))
+    assert project.files_holding("<<<<<<<") == []
+
+
+def test_a_key_that_a_clean_merge_gives_twice_is_given_once(project, tmp_path):
+    def keys(*names):
+        return {"targets": ["claude"], "mcp": {"servers": {n: {"command": n} for n in names}}}
+
+    def typed_first():
+        servers = project.servers("claude")
+        project.write(".mcp.json", {"mcpServers": {"new": servers.pop("new"), **servers}})
+
+    diverge(project, keys("a", "b"), keys("a", "b", "new"), keys("a", "b", "new"), typed_first)
+    project.git("merge", "--no-edit", "topic")
+    assert project.read(".mcp.json").count('"new": {') == 2
+
+    project.run("plan", "--committed", code=1)
+    project.run("apply")
+
+    assert project.read(".mcp.json").count('"new": {') == 1
+    assert_as_fresh(project, tmp_path, keys("a", "b", "new"))

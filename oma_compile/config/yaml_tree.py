@@ -184,6 +184,8 @@ def _syntax_error(error: Exception, text: str, name: str) -> Trouble:
     if "end of stream" in problem or "stream end" in problem or "simple key" in str(error):
         mark = getattr(error, "context_mark", None) or mark
     source = Source(name, mark.line + 1, mark.column + 1) if mark else Source(name, 1, 1)
+    if marker := re.search("^<{7} ", text, re.MULTILINE):  # the parser trips somewhere below it
+        source = Source(name, text.count("\n", 0, marker.start()) + 1, 1)
     line = [*text.split("\n"), ""][source.line - 1]
     return trouble(f"invalid YAML: {problem}", source, _syntax_fix(problem, line))
 

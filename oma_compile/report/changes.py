@@ -11,7 +11,6 @@ from oma_compile.plan import Plan
 from oma_compile.report.approval import approval_lines, worth_showing
 from oma_compile.report.terminal import Line, count, plain, tidy
 from oma_compile.values import ABSENT
-from oma_schemas.diagnostics import listed
 from oma_schemas.tree import dotted
 
 # The sign, its colour, and the verb for a plan and for a finished apply.
@@ -29,14 +28,19 @@ _INDENT = " " * 6
 def change_lines(plan: Plan, home: str) -> Iterator[Line]:
     for file in plan.files:
         entries: list[Change | Conflict] = [*file.outcome.changes, *file.outcome.conflicts]
-        if not entries:
+        if not (entries or file.document.is_unmerged):
             continue
         is_prose = file.document.is_prose
         labels = [f"block {e.path[0]}" if is_prose else dotted(e.path) for e in entries]
         if file.document.is_whole:
             labels = ["the whole file"] * len(entries)
-        width = min(max(28, *map(len, labels)), 60)
+        width = min(max([28, *map(len, labels)]), 60)
         yield plain(tidy(file.document.name, home), "bold")
+        if file.document.is_unmerged:
+            yield [
+                (f"  ~ {'the merge':<{width}}  ", "yellow"),
+                ("both sides are brought together", "dim"),
+            ]
         for entry, label in zip(entries, labels, strict=True):
             sign, style = (
                 ("!", "bold red") if isinstance(entry, Conflict) else _ACTIONS[entry.action][:2]
@@ -113,11 +117,11 @@ def summary(plan: Plan, *, done: bool) -> Line:
         return plain(f"No changes.{back}", "bold green")
     tally = Counter(change.action for change in plan.changes)
     parts = [f"{tally[a]} {words[3 if done else 2]}" for a, words in _ACTIONS.items() if a in tally]
-    files = len({change.file for change in plan.changes})
+    unmerged = {file.document.name for file in plan.files if file.document.is_unmerged}
+    parts += [f"{len(unmerged)} {'merged' if done else 'to merge'}"] if unmerged else []
+    files = len(unmerged.union(change.file for change in plan.changes))
     if parts:
         text = ", ".join([*parts, f"in {count(files, 'file')}"])
-    elif unmerged := [file.document.name for file in plan.files if file.document.is_unmerged]:
-        text = f"git's conflicts in {listed(unmerged)} {'are' if done else 'will be'} settled"
     elif plan.lock:
         text = f"{plan.lock.name} {'is up to date again' if done else 'is out of date'}"
     else:

@@ -6,6 +6,8 @@ import json
 def on_line(text: str, line: int, *, is_yaml: bool = False) -> str:
     """What to do about something that an editor or a paste put there unseen, if anything did."""
     written = "".join(text.split("\n", line)[line - 1 : line])
+    if written.startswith(("<<<<<<< ", "||||||| ", "=======", ">>>>>>> ")):
+        return "settle git's conflict here, and remove its markers"
     if written.lstrip().startswith("```"):
         return "remove the Markdown fence that was pasted with the text"
     if "\r" in written.rstrip("\r") or ("\r" in text and "\n" not in text):
