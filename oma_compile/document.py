@@ -10,6 +10,7 @@ from typing import Any
 from oma_compile import disk
 from oma_compile.edit import jsonc, text, toml
 from oma_compile.edit.edits import Edit, Editor, Malformed, Parsed, Put, Seams
+from oma_compile.edit.text import Markers
 from oma_compile.ledger import Address
 from oma_compile.values import Draft
 from oma_schemas import slips
@@ -112,6 +113,10 @@ class Document:
     @property
     def is_prose(self) -> bool:
         return self.file.format in _PROSE
+
+    @property
+    def markers(self) -> Markers:
+        return text.HTML if self.file.format == "markdown" else text.HASH
 
     @property
     def is_whole(self) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from oma_compile.document import Document
 from oma_compile.edit import conflicts
+from oma_compile.edit import text as prose
 from oma_compile.ledger import FileLedger
 from oma_compile.past import Join, Past
 from oma_compile.three_way import Clash, ThreeWay, decoded, encoded, merged_text
@@ -22,7 +23,19 @@ _FIX = "settle that by hand, and run `oma apply`; it settles its own parts"
 
 def read_merged(working: Document, owned: FileLedger, past: Past, is_on_disk: bool) -> Document:
     """`working` has only its content so far, and `owned` is what any side owns in it."""
-    return _Merge(working, owned, past, past.joins, is_on_disk=is_on_disk).document()
+    document = _Merge(working, owned, past, past.joins, is_on_disk=is_on_disk).document()
+    if is_on_disk and document.is_prose:
+        _refuse_lone_marker(document)
+    return document
+
+
+def _refuse_lone_marker(document: Document) -> None:
+    """Someone began to settle a conflict, and overlooked one of its lines."""
+    foreign = _FENCED.sub("", prose.outside(document.text, document.markers))
+    if left := re.search("^(<{7}|>{7}) .*", foreign, re.MULTILINE):
+        line = decoded(document.content).partition(left[0])[0].count("\n") + 1
+        message = f"{document.name} has a conflict marker without the others"
+        raise trouble(message, Source(document.name, line, 1), "remove it, and any `=======` near")
 
 
 class _Merge:

@@ -101,7 +101,7 @@ def _splice(
 def _keeps_prose(document: Document, text: str) -> bool:
     if not document.is_prose:
         return True
-    markers = blocks.HTML if document.file.format == "markdown" else blocks.HASH
+    markers = document.markers
     return blocks.outside(document.text, markers).split() == blocks.outside(text, markers).split()
 
 

@@ -84,7 +84,7 @@ class ThreeWay:
         return [items[name] for name in first.split()]
 
     def merged_prose(self, base: Document, ours: Document, theirs: Document) -> str:
-        markers = prose.HTML if ours.file.format == "markdown" else prose.HASH
+        markers = ours.markers
         was, mine, yours = (prose.outside(each.text, markers) for each in (base, ours, theirs))
         first, second = (merged_text(how, was, mine, yours) for how in ("--ours", "--theirs"))
         if first.split() != second.split():

@@ -250,7 +250,7 @@ class Workspace:
         name, path, file = like.name, like.path, like.file
         if like.is_whole or not content:
             return parse_document(name, path, file, content)
-        if b"\n=======" not in content:
+        if b"<<<<<<< " not in content and b">>>>>>> " not in content:
             with suppress(Trouble):  # raised again below, unless a merge is the cause
                 document = parse_document(name, path, file, content)
                 if not (like.in_project and self.past.joins and document.repeats_key):

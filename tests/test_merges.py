@@ -322,3 +322,10 @@ def test_a_key_that_a_clean_merge_gives_twice_is_given_once(project, tmp_path):
 
     assert project.read(".mcp.json").count('"new": {') == 1
     assert_as_fresh(project, tmp_path, keys("a", "b", "new"))
+
+
+def test_a_marker_that_was_overlooked_fails_the_check(project):
+    project.apply(**saying(a="A."))
+    project.write("AGENTS.md", f"Mine.\n>>>>>>> topic\n\n{project.read('AGENTS.md')}")
+
+    assert "AGENTS.md:2:1" in project.run("plan", "--check", code=2).err
