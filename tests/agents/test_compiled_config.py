@@ -129,13 +129,15 @@ def test_tool_filters_and_sse(agent, project):
             "native": DIRECT,
         },
     }
-    warnings = project.apply(targets=list(RELOCATED_BY), mcp={"servers": servers}).err
+    project.apply(targets=list(RELOCATED_BY), mcp={"servers": servers})
+    # Claude Code is offered the other tools too, and the guard blocks them.
+    calls = [McpCall("allowed", tool) for tool in ("gamma", "alpha") if agent.name == "claude"]
 
-    turn = agent.run_turn(project.root, ["done"], env={"K": SECRET})
+    turn = agent.run_turn(project.root, [*calls, "done"], env={"K": SECRET})
 
     assert set(turn.mcp_tools("denied")) == {"alpha", "gamma"}
     if agent.name == "claude":
-        assert "tools.allow has no effect in claude" in warnings
+        assert turn.calls == (("allowed", "alpha"),)
         assert set(turn.mcp_tools("allowed")) == {"alpha", "gamma"}
     else:
         assert set(turn.mcp_tools("allowed")) == {"alpha"}
