@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from oma_compile.edit import jsonc, toml
+from oma_targets import TARGETS
 from tests.support import SERVER_FILES, one_server
 
 pytestmark = pytest.mark.corpus
@@ -55,7 +56,7 @@ def test_an_mcp_file_takes_a_server_and_gets_its_bytes_back(project, content, na
 
     project.run("apply", "--diff")
     servers = editor.reread(project.read(name))[key]
-    assert "db-server" in servers.pop("added")["command"]
+    assert "db-server" in TARGETS[target].servers.relay.unwrap(servers.pop("added"))["command"]
     assert servers == before
     project.run("plan", "--check")
     project.run("destroy")
