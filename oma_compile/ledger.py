@@ -17,6 +17,8 @@ Fields = Mapping[KeyPath, tuple[str, ...]]
 # way to guess it.
 HANDED_OVER = "secret"
 KEYED = "id:"
+# Starts the digest of a meaning, which a record has after that of the bytes.
+MEANT = "~"
 
 
 class Address(NamedTuple):
@@ -87,8 +89,12 @@ class Ledger:
 
 def fingerprint(ledger: Ledger) -> str:
     """Equal for ledgers that own the same values at the same addresses."""
+
+    def of_bytes(digests: tuple[str, ...]) -> list[str]:
+        return [each for each in digests if not each.startswith(MEANT)]  # older locks have no more
+
     owned = [
-        (name, address, sorted(record.fields.items()))
+        (name, address, sorted((key, of_bytes(each)) for key, each in record.fields.items()))
         for name, file in ledger.files.items()
         for address, record in file.records.items()
     ]

@@ -12,16 +12,13 @@ from typing import Any
 from oma_compile import git
 from oma_compile.document import Document, plain_lines
 from oma_compile.edit.edits import Malformed
-from oma_compile.ledger import Address, Record
+from oma_compile.ledger import MEANT, Address, Record
 from oma_compile.meaning import Meaning, meaning_of
 from oma_compile.reconcile import Outcome, Overwrite, Situation, reconcile
 from oma_compile.values import ABSENT, digest
 from oma_schemas.claims import Claim
 from oma_schemas.frozen import frozen
 from oma_schemas.tree import KeyPath
-
-# Starts the digest of a meaning, which a record has after that of the bytes.
-MEANT = "~"
 
 
 def reconcile_formatted(document: Document, situation: Situation) -> tuple[Situation, Outcome]:

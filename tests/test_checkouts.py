@@ -1,6 +1,7 @@
 """Branches, lost locks, moves, profiles, and files that one machine has alone."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -83,6 +84,17 @@ def test_rollback_of_ignored_files_does_not_go_to_another_branch(project):
 
     assert "applied on another branch" in project.run("rollback", code=2).err
     assert denied(project) == ["main"]
+
+
+def test_a_lock_without_meanings_is_not_taken_for_a_pull(project):
+    project.apply(targets=["claude"], instructions={"style": {"text": "One."}})
+    project.apply(targets=["claude"], instructions={"style": {"text": "Two."}})
+    without, count = re.subn(r" ~\w+", "", project.read("oma.lock"))
+    project.write("oma.lock", without)
+
+    project.run("rollback")
+
+    assert (count, "One." in project.read("CLAUDE.md")) == (1, True)
 
 
 def everything():
