@@ -9,7 +9,7 @@ from typing import Any
 from oma_compile import disk
 from oma_compile.edit import conflicts
 from oma_compile.goal import Aim, Goal, from_stored, to_stored
-from oma_compile.items import find_item
+from oma_compile.items import value_at
 from oma_compile.ledger import HANDED_OVER, Address, Ledger, Record, fingerprint
 from oma_compile.lock import check_format
 from oma_compile.ownership import Ownership
@@ -123,7 +123,7 @@ def _as_found(plan: Plan) -> Goal:
     for file in plan.files:
         name = file.document.name
         for address, known in file.owned.records.items():
-            value = _own_value(lookup(file.document.data, address.path), address, known)
+            value = _own_value(value_at(file.document.data, address, known), known)
             if value is not ABSENT:
                 kind: Any = "item" if address.item else "key" if () in known.fields else "entry"
                 origin = Node("", Source(plan.ownership.lock_file.name))
@@ -152,11 +152,8 @@ def _as_found(plan: Plan) -> Goal:
     )
 
 
-def _own_value(now: Any, address: Address, record: Record) -> Any:
+def _own_value(now: Any, record: Record) -> Any:
     """The part of a value that oma wrote. Anything else may be a secret, and is not kept."""
-    if address.item:
-        index = find_item(now, address, record)
-        now = ABSENT if index is None else now[index]
     own = Draft({})
     for name, digests in record.fields.items():
         value = lookup(now, name)

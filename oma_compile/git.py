@@ -31,12 +31,10 @@ def tracked(repository: Path, folder: Path, files: Iterable[str]) -> set[str]:
 
 def versions(path: Path, most: int = 20) -> Iterator[str]:
     """A file's text in the latest commits that changed it, if git has any."""
-    commits = b""
     with suppress(GitError):
         commits = run(path.parent, "rev-list", f"--max-count={most}", "HEAD", "--", path.name)
-    for commit in commits.decode().split():
-        with suppress(GitError):  # that commit deleted it
-            content = run(path.parent, "cat-file", "blob", f"{commit}:./{path.name}")
+        wanted = [f"{commit}:./{path.name}" for commit in commits.decode().split()]
+        for content in blobs(path.parent, wanted).values():
             yield content.decode("utf-8", "surrogateescape")
 
 

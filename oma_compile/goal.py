@@ -12,7 +12,7 @@ from oma_compile.edit import conflicts
 from oma_compile.ledger import Address, FileLedger, Ledger, from_rows, to_rows
 from oma_compile.ownership import Ownership
 from oma_compile.pins import Pins, pin_rows, read_pin
-from oma_compile.place import Desired, address_of, by_file, locate_claims
+from oma_compile.place import Desired, address_of, by_file, locate_claims, without_gaps
 from oma_compile.providers.former_defaults import warn_of_former_defaults
 from oma_compile.providers.serena_project import project_file
 from oma_compile.reconcile import Situation, reconcile
@@ -75,8 +75,7 @@ def _locked(files: Mapping[str, Desired], lock: Ledger) -> Ledger:
     """The lock's lines for some files, as a machine without values of its own would leave them."""
     ledgers = {}
     for name, claims in files.items():
-        desired = {address: claim for address, claim in claims.items() if claim.kind != "gap"}
-        fresh = reconcile(Situation(name, {}, desired))
+        fresh = reconcile(Situation(name, {}, without_gaps(claims)))
         known = lock.files.get(name, FileLedger(created=True, parents=frozenset(fresh.parents)))
         records = {
             address: replace(known.records.get(address, record), fields=record.fields)

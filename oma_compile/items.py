@@ -3,7 +3,7 @@
 from typing import Any
 
 from oma_compile.ledger import Address, Record
-from oma_compile.values import digest
+from oma_compile.values import ABSENT, digest, lookup
 from oma_schemas.claims import Claim
 from oma_targets.hook_entries import hook_id
 
@@ -37,3 +37,12 @@ def find_item(
         return found[0]
     names = [known[id(item)][2] for item in members] if address.key else []
     return names.index(address.key) if address.key in names else None
+
+
+def value_at(data: Any, address: Address, record: Record) -> Any:
+    """What a file's data has at an owned address, be that a key or an item."""
+    found = lookup(data, address.path)
+    if not address.item:
+        return found
+    index = find_item(found, address, record)
+    return ABSENT if index is None else found[index]

@@ -18,7 +18,7 @@ from oma_compile.goal import Aim, Goal, desired_files
 from oma_compile.ledger import Address, FileLedger, Ledger
 from oma_compile.literals import Literal, give_back, is_new_to_git, replaced_literals
 from oma_compile.ownership import Ownership
-from oma_compile.place import Desired
+from oma_compile.place import without_gaps
 from oma_compile.profiles import beside_other_configs, other_profiles
 from oma_compile.reconcile import Outcome, Overwrite, Situation, reconcile
 from oma_compile.reformatted import reconcile_formatted
@@ -169,7 +169,7 @@ def make_plan(
             situation = Situation(
                 document.name,
                 document.data,
-                _without_gaps(claims),
+                without_gaps(claims),
                 ours,
                 {a: _value_of(each, document) for a, each in displaced.items() if not each.record},
                 ownership.shared(document.name),
@@ -216,13 +216,9 @@ def check_alone(compiled: Compiled, host: Host, problems: Diagnostics) -> None:
     """Find what is wrong with a config whatever the files hold."""
     workspace = BlankWorkspace(compiled.project, host, problems)
     for name, claims in desired_files(compiled, workspace)[0].items():
-        desired = _without_gaps(claims)
+        desired = without_gaps(claims)
         outcome = reconcile(Situation(name, {}, desired))
         check_schema(workspace.open(name), outcome.data, desired, problems)
-
-
-def _without_gaps(claims: Desired) -> Desired:
-    return {address: claim for address, claim in claims.items() if claim.kind != "gap"}
 
 
 def _plan_file(

@@ -9,7 +9,7 @@ from typing import Any
 from oma_compile import disk
 from oma_compile.document import is_in_project
 from oma_compile.edit import conflicts
-from oma_compile.items import find_item
+from oma_compile.items import value_at
 from oma_compile.ledger import Address, FileLedger, Ledger, Record, fingerprint
 from oma_compile.lock import Lock, parse_lock
 from oma_compile.past import JOINS, Join
@@ -135,7 +135,7 @@ class _Search:
     ) -> Record | None:
         file = self.workspace.describe(name, address.path == WHOLE, record.target)
         document = self.workspace.open(name, file)
-        now = _value(document.data, address, record)
+        now = value_at(document.data, address, record)
         fields = {
             field: tuple(sorted({digest(value), *record.fields[field]}))
             for field in record.fields
@@ -153,22 +153,24 @@ class _Search:
             return is_written(now, value, record, field)
         for revision, side in self.sides.items():
             own = side.files.get(name, FileLedger()).records.get(address)
-            was = lookup(_value(self.data(revision, name), address, own or record), field)
+            was = lookup(value_at(self.data(revision, name), address, own or record), field)
             if was is not ABSENT and same(was, value) and not is_written(now, was, own, field):
                 return False
-        later = (lookup(_value(self.data(r, name), address, record), field) for r in self.since)
+        later = (lookup(value_at(self.data(r, name), address, record), field) for r in self.since)
         is_known = is_written(now, value, record, field) or self.is_blend(value, name)
         return is_known and all(each is not ABSENT and same(each, value) for each in later)
 
     def is_blend(self, value: Any, name: str) -> bool:
         """Git merges what oma wrote line by line, and the outcome is nobody's edit."""
+        if len(self.sides) < 2:
+            return False
         now, written = self.workspace.open(name), []
         for revision, side in self.sides.items():
             for address, record in side.files.get(name, FileLedger()).records.items():
-                was = _value(self.data(revision, name), address, record)
+                was = value_at(self.data(revision, name), address, record)
                 fields = ((field, lookup(was, field)) for field in record.fields)
                 written += [each for field, each in fields if is_written(now, each, record, field)]
-        return len(self.sides) > 1 and set(_atoms(value)) <= set(_atoms(written))
+        return set(_atoms(value)) <= set(_atoms(written))
 
     def data(self, revision: str, name: str) -> Any:
         if (revision, name) not in self._data:
@@ -182,14 +184,6 @@ class _Search:
 
 def _made(file: FileLedger) -> frozenset[KeyPath]:
     return file.parents | ({()} if file.created else set())
-
-
-def _value(data: Any, address: Address, record: Record) -> Any:
-    found = lookup(data, address.path)
-    if not address.item:
-        return found
-    index = find_item(found, address, record)
-    return ABSENT if index is None else found[index]
 
 
 def _atoms(value: Any) -> Iterator[str]:
